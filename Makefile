@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+.PHONY: demo test-fast test test-full lint format generate lock
+
+demo: .venv/trainer-installed
+	$(BIN)/kuberl run examples/cartpole.yaml
+
+test-fast: .venv/dev-installed
+	$(BIN)/pytest -m "not slow and not cluster and not full"
+
+test: lint
+	$(BIN)/pytest -m "not full" --durations=10
+
+test-full: lint
+	$(BIN)/pytest --durations=10
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/dev-installed
+	$(BIN)/ruff check --fix --exit-zero --quiet .
+	$(BIN)/ruff format .
+
+# The CRD, its copy in the chart and the field reference all come from api/.
+generate: .venv/dev-installed
+	$(BIN)/python -m kuberl_api.generate .
+
+lock: .venv/dev-installed
+	$(LOCK) pyproject.toml --group dev -o requirements/dev.txt
+	$(LOCK) pyproject.toml -c requirements/dev.txt -o requirements/trainer.txt
+	$(LOCK) --group operator -c requirements/dev.txt -o requirements/operator.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "KubeRL needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/%-installed: requirements/%.txt pyproject.toml | $(BIN)/python
+	@echo "Installing KubeRL and its libraries into .venv; this takes a minute or two."
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps -r $< -e .
+	@touch $@
