@@ -1,0 +1,111 @@
+"""Builds the CustomResourceDefinition from the models."""
+
+import json
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, NoDefault
+from pydantic_core import core_schema
+
+from kuberl_api import GROUP, VERSION
+from kuberl_api.experiment import KIND, PLURAL, RLExperiment, Spec
+from kuberl_api.metadata import NAME_RULE
+from kuberl_api.schema import Model
+from kuberl_api.status import Status
+
+_COLUMNS = [
+    ("Phase", "string", ".status.phase"),
+    ("Steps", "integer", ".status.progress.steps"),
+    ("Return", "number", ".status.progress.meanReturn"),
+    ("Workers", "integer", ".status.workers"),
+    ("Age", "date", ".metadata.creationTimestamp"),
+]
+
+
+class _Generator(GenerateJsonSchema):
+    def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def get_default_value(self, schema: core_schema.WithDefaultSchema) -> Any:
+        if "default_factory" in schema:
+            # `{}` makes the server fill in the defaults inside an object that the manifest leaves out.
+            return {} if isinstance(schema["default_factory"](), Model) else NoDefault  # type: ignore[call-arg]
+        return NoDefault if schema.get("default") is None else schema["default"]
+
+    def sort(self, value: JsonSchemaValue, parent_key: str | None = None) -> JsonSchemaValue:
+        return value
+
+
+def structural_schema(model: type[Model]) -> dict[str, Any]:
+    """The model's schema in the subset of OpenAPI that a CRD allows."""
+    schema = model.model_json_schema(schema_generator=_Generator)
+    return _structural(schema, schema.pop("$defs", {}))
+
+
+def _structural(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    schema = dict(schema)
+    if "$ref" in schema:
+        schema = definitions[schema.pop("$ref").rsplit("/", 1)[1]] | schema
+    schema.pop("title", None)
+    if "const" in schema:
+        schema["enum"] = [schema.pop("const")]
+    for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if exclusive in schema:
+            schema[bound], schema[exclusive] = schema[exclusive], True
+    if schema.get("type") == "integer":
+        schema["format"] = "int64"
+    if schema.get("default", {}) != {}:
+        # `kubectl explain` does not show defaults.
+        schema["description"] += f" Default: {json.dumps(schema['default']).strip(chr(34))}."
+
+    others = schema.pop("additionalProperties", False)
+    if others is True:
+        schema["x-kubernetes-preserve-unknown-fields"] = True
+    elif others:
+        schema["additionalProperties"] = _structural(others, definitions)
+    if "items" in schema:
+        schema["items"] = _structural(schema["items"], definitions)
+    if "properties" in schema:
+        schema["properties"] = {name: _structural(part, definitions) for name, part in schema["properties"].items()}
+    return {"description": schema.pop("description"), **schema} if "description" in schema else schema
+
+
+def experiment_crd() -> dict[str, Any]:
+    schema = {
+        "description": "One reinforcement-learning run: a trainer, its rollout workers and a data store.",
+        "type": "object",
+        "required": ["spec"],
+        "properties": {
+            "apiVersion": {"type": "string"},
+            "kind": {"type": "string"},
+            "metadata": {"type": "object"},
+            "spec": structural_schema(Spec) | {"description": RLExperiment.model_fields["spec"].description},
+            "status": structural_schema(Status) | {"description": "What the operator has observed."},
+        },
+        "x-kubernetes-validations": [{"rule": NAME_RULE.cel, "message": NAME_RULE.message}],
+    }
+    version = {
+        "name": VERSION,
+        "served": True,
+        "storage": True,
+        "additionalPrinterColumns": [{"name": n, "type": t, "jsonPath": path} for n, t, path in _COLUMNS],
+        "subresources": {
+            "status": {},
+            "scale": {
+                "specReplicasPath": ".spec.workers.replicas",
+                "statusReplicasPath": ".status.replicas",
+                "labelSelectorPath": ".status.selector",
+            },
+        },
+        "schema": {"openAPIV3Schema": schema},
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{PLURAL}.{GROUP}"},
+        "spec": {
+            "group": GROUP,
+            "scope": "Namespaced",
+            "names": {"kind": KIND, "plural": PLURAL, "singular": KIND.lower(), "shortNames": ["rlexp"]},
+            "versions": [version],
+        },
+    }

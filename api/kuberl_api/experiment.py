@@ -1,0 +1,171 @@
+"""The RLExperiment resource."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from kuberl_api.agents import Agent, Network, PpoSchedules
+from kuberl_api.common import Cadence
+from kuberl_api.metadata import Metadata
+from kuberl_api.pods import EnvFrom, EnvVar, Reference, Resources
+from kuberl_api.schema import Count, Model, ObjectName, Rule
+from kuberl_api.stores import DataStore
+
+KIND = "RLExperiment"
+PLURAL = "rlexperiments"
+MAX_WORKERS = 1024
+MAX_ENVS_PER_WORKER = 1024
+
+RunId = Annotated[str, Field(max_length=63, pattern=r"^[A-Za-z0-9][-A-Za-z0-9_.]*$")]
+
+
+class Environment(Model):
+    id: str = Field(min_length=1, max_length=256, description="Whatever gymnasium.make takes.")
+    kwargs: dict[str, Any] = Field(default_factory=dict, description="Keyword arguments for the environment.")  # type: ignore[no-redef]
+    max_episode_steps: Count | None = Field(
+        None, description="Truncates episodes at this length. Default: the environment's own limit."
+    )
+
+
+class Rollouts(Model):
+    mode: Literal["Sync", "Pipelined"] = Field(
+        "Sync",
+        description="Sync collects, then learns. Pipelined collects the next batch while learning, "
+        "with a policy exactly one version behind.",
+    )
+
+
+class Workers(Model):
+    replicas: int = Field(
+        1,
+        ge=0,
+        le=MAX_WORKERS,
+        description="Worker pods, or local processes. With 0, one runs in the trainer's pod.",
+    )
+    envs_per_worker: int = Field(
+        8,
+        ge=1,
+        le=MAX_ENVS_PER_WORKER,
+        description="Environments that each worker steps with one forward pass.",
+    )
+    resources: Resources | None = Field(None, description="The resources of each worker pod.")
+
+
+class Trainer(Model):
+    resources: Resources | None = Field(None, description="The resources of the trainer pod.")
+
+
+class Evaluation(Model):
+    every: Cadence | None = Field(
+        None,
+        description="When to evaluate, besides at the end. Default: {seconds: 60}, "
+        "or {steps: 10000} with stop.evaluationReturn.",
+    )
+    episodes: int = Field(10, ge=1, le=10000, description="Episodes in each evaluation.")
+    deterministic: bool = Field(True, description="Takes the most likely action instead of sampling one.")
+
+
+class Checkpoints(Model):
+    every: Cadence | None = Field(
+        None, description="When to write one, besides at the end and on SIGTERM. Default: {seconds: 60}."
+    )
+    keep: int = Field(3, ge=1, le=1000, description="How many of the newest to keep. The best is always kept.")
+    keep_every: Cadence | None = Field(None, description="Also keeps the first checkpoint of each such interval.")
+
+
+class Logging(Model):
+    every: Cadence | None = Field(None, description="When to log a line of progress. Default: {seconds: 5}.")
+
+
+class Summaries(Model):
+    every: Cadence | None = Field(
+        None, description="When to add a row to the history and to TensorBoard. Default: {steps: 1000}."
+    )
+
+
+class Stop(Model):
+    steps: Count | None = Field(None, description="Stops after the update that reaches this many steps.")
+    episodes: Count | None = Field(None, description="Stops after the update that reaches this many episodes.")
+    evaluation_return: float | None = Field(
+        None,
+        description="Stops when an evaluation reaches this mean return; its weights are the final policy.",
+    )
+
+    rules = (
+        Rule(
+            "needs at least one of: steps, episodes, evaluationReturn",
+            "has(self.steps) || has(self.episodes) || has(self.evaluationReturn)",
+            lambda stop: bool(stop.to_json()),
+        ),
+    )
+
+
+class FailurePolicy(Model):
+    on_nan: Literal["Fail", "Stop"] = Field(
+        "Fail",
+        alias="onNaN",
+        description="When an update gives NaN, Fail fails the run; Stop completes it with the last good weights.",
+    )
+
+
+def _schedules_have_a_length() -> Rule:
+    schedules = "self.agent.ppo.schedules"
+    each = [f"(!has({schedules}.{n}) || has({schedules}.{n}.overSteps))" for n in PpoSchedules.field_names()]
+    return Rule(
+        "a schedule needs overSteps, or else stop.steps",
+        f"has(self.stop.steps) || !has(self.agent.ppo) || ({' && '.join(each)})",
+        lambda spec: (
+            spec.stop.steps is not None
+            or all(schedule is None or schedule.over_steps for _, schedule in spec.agent.chosen[1].schedules)
+        ),
+    )
+
+
+class Spec(Model):
+    seed: int = Field(0, ge=0, le=2**32 - 1, description="Seeds the weights, the environments and the actions.")
+    environment: Environment = Field(description="The problem to learn.")
+    agent: Agent = Field(description="The algorithm, with its settings.")
+    network: Network = Field(default_factory=Network, description="The layers between observation and action.")
+    rollouts: Rollouts = Field(default_factory=Rollouts, description="How collecting and learning take turns.")
+    workers: Workers = Field(default_factory=Workers, description="The processes that play the environment.")
+    trainer: Trainer = Field(default_factory=Trainer, description="The process that learns.")
+    data_store: DataStore | None = Field(None, description="Where the run folder is kept. Default: {volume: {}}.")
+    checkpoints: Checkpoints = Field(default_factory=Checkpoints, description="Snapshots that a run resumes from.")
+    run_id: RunId | None = Field(
+        None,
+        description="Names the run folder. Default: the object's uid, or locally a hash of the immutable fields. "
+        "With it, an object that is made again resumes.",
+    )
+    evaluation: Evaluation = Field(
+        default_factory=Evaluation, description="Measures a frozen copy of the policy, beside the training."
+    )
+    logging: Logging = Field(default_factory=Logging, description="The trainer's log.")
+    summaries: Summaries = Field(default_factory=Summaries, description="The history in the run folder.")
+    stop: Stop = Field(description="When the run is complete: whichever comes first.")
+    failure_policy: FailurePolicy = Field(default_factory=FailurePolicy, description="What to do about faults.")
+    image: str | None = Field(
+        None, max_length=512, pattern=r"^[!-~]+$", description="The image of every pod. Default: the chart's."
+    )
+    env: list[EnvVar] = Field(default_factory=list, max_length=256, description="Variables for every pod.")
+    env_from: list[EnvFrom] = Field(
+        default_factory=list, max_length=64, description="Secrets and ConfigMaps as variables for every pod."
+    )
+    service_account_name: ObjectName | None = Field(None, description="The service account of every pod.")
+    image_pull_secrets: list[Reference] = Field(
+        default_factory=list, max_length=64, description="Secrets for pulling the image."
+    )
+    backoff_limit: int = Field(
+        3, ge=0, le=1000, description="How often a crashed trainer is started again. Evictions do not count."
+    )
+
+    rules = (_schedules_have_a_length(),)
+    immutable = ("seed", "environment", "agent", "network", "rollouts", "dataStore", "runId")
+
+
+class RLExperiment(Model):
+    api_version: Literal["kuberl.dev/v1alpha1"]
+    kind: Literal["RLExperiment"]
+    metadata: Metadata
+    spec: Spec = Field(description="What to train, how, and until when.")
+    # Accepted and ignored, so that the output of `kubectl get -o yaml` is a manifest.
+    status: dict[str, Any] | None = Field(None, exclude=True)

@@ -1,0 +1,49 @@
+"""All that the operator and an experiment's pods have agreed on."""
+
+import json
+
+from kuberl_api.experiment import RLExperiment
+
+TRAINER_COMMAND = ("python", "-m", "kuberl_trainer", "trainer")
+WORKER_COMMAND = ("python", "-m", "kuberl_trainer", "worker")
+
+# The trainer's variables.
+EXPERIMENT_VARIABLE = "KUBERL_EXPERIMENT"  # see `encode_experiment`
+# A worker's variables. The trainer sends it everything else.
+TRAINER_ADDRESS_VARIABLE = "KUBERL_TRAINER_ADDRESS"  # host:port
+WORKER_INDEX_VARIABLE = "KUBERL_WORKER_INDEX"  # from 0; a replacement keeps it
+# Both get the experiment's credential, as a mounted Secret.
+CREDENTIAL_FOLDER = "/var/run/kuberl/credential"
+TOKEN_KEY = "token"
+
+# The trainer's ports. It answers on both within a second or two, before TensorFlow has loaded.
+GRPC_PORT = 7070
+METRICS_PORT = 9090
+METRICS_PATH = "/metrics"
+PROGRESS_PATH = "/progress"  # a report.LiveReport
+HEALTH_PATH = "/healthz"
+
+# The trainer's mount of a volume store. The run folder is below it.
+DATA_FOLDER = "/data"
+# Holds a report.Outcome if, and only if, the run has ended.
+TERMINATION_MESSAGE_PATH = "/dev/termination-log"
+
+EXIT_DONE = 0
+EXIT_FAILED = 1
+EXIT_WRONG_INPUT = 2
+
+
+def run_folder(experiment: RLExperiment, default_run_id: str) -> str:
+    """The run's folder in its store. On a cluster the default id is the object's uid."""
+    metadata = experiment.metadata
+    return f"{metadata.namespace}/{metadata.name}/{experiment.spec.run_id or default_run_id}"
+
+
+def encode_experiment(experiment: RLExperiment) -> str:
+    """The manifest for the trainer, with `spec.dataStore` already set to the store in use.
+
+    Defaults are left out, so that an older trainer image does not meet fields that a newer CRD filled in.
+    """
+    manifest = experiment.model_dump(mode="json", exclude_defaults=True, exclude={"metadata": {"annotations"}})
+    # The kubelet would expand $(NAME) and shorten $$.
+    return json.dumps(manifest, separators=(",", ":")).replace("$", r"\u0024")

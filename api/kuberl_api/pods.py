@@ -1,0 +1,80 @@
+"""The parts of a pod that an experiment may set, spelt as in a pod."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator, WithJsonSchema
+
+from kuberl_api.schema import Choice, Model, ObjectName, Rule, exactly_one_of
+
+_QUANTITY = r"^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$"
+
+
+def _check_quantity(value: Any) -> Any:
+    if isinstance(value, bool) or not isinstance(value, str | int | float) or not re.match(_QUANTITY, str(value)):
+        raise ValueError(f"must be a quantity such as 2, 0.5, 500m or 4Gi, not {value!r}")
+    return value
+
+
+# Untyped in the CRD, because int-or-string would refuse `cpu: 0.5`, which a pod accepts.
+Quantity = Annotated[
+    Any,
+    PlainValidator(_check_quantity),
+    WithJsonSchema({"x-kubernetes-preserve-unknown-fields": True, "pattern": _QUANTITY, "minimum": 0}),
+]
+
+
+class Resources(Model):
+    requests: dict[str, Quantity] | None = Field(None, description="What the scheduler reserves, by resource.")
+    limits: dict[str, Quantity] | None = Field(None, description="What the container may use, by resource.")
+
+
+class Reference(Model):
+    name: ObjectName = Field(description="The object's name, in the experiment's namespace.")
+
+
+class OptionalReference(Reference):
+    optional: bool | None = Field(None, description="Lets the pod start without it.")
+
+
+class KeyReference(OptionalReference):
+    key: str = Field(min_length=1, max_length=253, description="The key to read.")
+
+
+class FieldReference(Model):
+    field_path: str = Field(max_length=512, description="A field of the pod, such as metadata.name.")
+    api_version: str | None = Field(None, max_length=64, description="The version in which it is spelt.")
+
+
+class ResourceReference(Model):
+    resource: str = Field(max_length=253, description="A resource of the container, such as limits.cpu.")
+    divisor: Quantity | None = Field(None, description="The unit of the value.")
+
+
+class EnvSource(Choice):
+    secret_key_ref: KeyReference | None = Field(None, description="A key of a Secret.")
+    config_map_key_ref: KeyReference | None = Field(None, description="A key of a ConfigMap.")
+    field_ref: FieldReference | None = Field(None, description="A field of the pod.")
+    resource_field_ref: ResourceReference | None = Field(None, description="A request or limit.")
+
+
+class EnvVar(Model):
+    name: str = Field(max_length=253, pattern=r"^[ -<>-~]+$", description="The variable's name.")
+    value: str | None = Field(None, description="Its value.")
+    value_from: EnvSource | None = Field(None, description="Where its value comes from.")
+
+    rules = (
+        Rule(
+            "takes value or valueFrom, not both",
+            "!(has(self.value) && has(self.valueFrom))",
+            lambda variable: variable.value is None or variable.value_from is None,
+        ),
+    )
+
+
+class EnvFrom(Model):
+    secret_ref: OptionalReference | None = Field(None, description="A Secret, each key a variable.")
+    config_map_ref: OptionalReference | None = Field(None, description="A ConfigMap, each key a variable.")
+    prefix: str | None = Field(None, max_length=253, description="Put before each name.")
+
+    rules = (exactly_one_of("secretRef", "configMapRef"),)

@@ -1,0 +1,71 @@
+"""What a trainer tells the world: live progress, its outcome, and result.json."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from kuberl_api.schema import MAX_COUNT, Model
+
+MAX_MESSAGE_LENGTH = 4096
+TERMINATION_MESSAGE_BYTES = 1024
+
+
+class Report(Model):
+    """Written by a trainer that may be newer than its reader, so unknown fields are passed over."""
+
+    model_config = ConfigDict(extra="ignore", validate_by_name=True)
+
+
+class Progress(Report):
+    steps: int = Field(0, ge=0, le=MAX_COUNT, description="Agent decisions learned from, over all workers.")
+    episodes: int = Field(0, ge=0, le=MAX_COUNT, description="Training episodes that have ended.")
+    updates: int = Field(0, ge=0, le=MAX_COUNT, description="Calls of the learner.")
+    seconds: float = Field(0, ge=0, description="Time spent training, without start-up.")
+    steps_per_second: float | None = Field(None, ge=0, description="steps divided by seconds.")
+    mean_return: float | None = Field(None, description="The mean return of the last 100 training episodes.")
+    evaluation_return: float | None = Field(
+        None, description="The mean return of the latest evaluation; at the end, the final policy's."
+    )
+    best_evaluation_return: float | None = Field(None, description="The highest of all evaluations.")
+
+
+class LiveReport(Report):
+    """The answer of a running trainer's /progress."""
+
+    progress: Progress
+    workers: int = Field(ge=0, le=MAX_COUNT)
+    last_error: str | None = Field(None, max_length=MAX_MESSAGE_LENGTH)
+    # Set while the data store cannot be written and the trainer keeps retrying.
+    store_error: str | None = Field(None, max_length=MAX_MESSAGE_LENGTH)
+
+
+class Outcome(Report):
+    """How a run ended. It is final: a trainer that was lost or interrupted leaves none."""
+
+    phase: Literal["Succeeded", "Failed"]
+    reason: str = Field(max_length=64, pattern=r"^[A-Z][A-Za-z]*$")
+    message: str = Field(max_length=MAX_MESSAGE_LENGTH)
+    progress: Progress | None = None
+
+    def termination_message(self) -> str:
+        """The outcome as JSON, its message shortened until the whole fits what a pod's status keeps."""
+        outcome, length = self, len(self.message)
+        while len((text := outcome.model_dump_json(exclude_none=True)).encode()) > TERMINATION_MESSAGE_BYTES:
+            length = length * 9 // 10
+            outcome = self.model_copy(update={"message": self.message[:length] + "..."})
+        return text
+
+
+class Result(Progress):
+    """result.json in the run folder."""
+
+    phase: Literal["Running", "Suspended", "Succeeded", "Failed"]
+    reason: str
+    message: str
+    attempts: int
+    weights_digest: str | None = None
+    versions: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def progress(self) -> Progress:
+        return Progress.model_validate(self.to_json())

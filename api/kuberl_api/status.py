@@ -1,0 +1,41 @@
+"""The status of an RLExperiment, which the operator writes."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from kuberl_api.report import MAX_MESSAGE_LENGTH, Progress
+from kuberl_api.schema import Model
+from kuberl_api.stores import DataStore
+
+Phase = Literal["Pending", "Running", "Succeeded", "Failed"]
+Timestamp = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+
+
+class Condition(Model):
+    type: str = Field(max_length=64, description="What the condition is about.")
+    status: Literal["True", "False", "Unknown"] = Field(description="Whether it holds.")
+    reason: str = Field(max_length=128, description="The cause, as one CamelCase word.")
+    message: str = Field(max_length=MAX_MESSAGE_LENGTH, description="The cause, for people.")
+    observed_generation: int = Field(description="The generation of the spec that it describes.")
+    last_transition_time: Timestamp = Field(description="When `status` last changed.")
+
+
+class Status(Model):
+    phase: Phase | None = Field(None, description="Where the experiment is in its life.")
+    conditions: list[Condition] | None = Field(
+        None,
+        description="Complete and Failed are as on a Job.",
+        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
+    )
+    progress: Progress | None = Field(None, description="The figures of result.json, while the run goes on.")
+    workers: int | None = Field(None, description="Workers that are connected to the trainer.")
+    replicas: int | None = Field(None, description="Worker pods that exist, for the scale subresource.")
+    selector: str | None = Field(None, description="The label selector of the worker pods.")
+    attempts: int | None = Field(None, description="Trainer pods that have been started.")
+    last_error: str | None = Field(None, description="The latest error of the run.")
+    run_folder: str | None = Field(None, description="The run's folder in its data store.")
+    image: str | None = Field(None, description="The chart's image when the experiment was first seen.")
+    data_store: DataStore | None = Field(None, description="The store in use.")
+    start_time: Timestamp | None = Field(None, description="When the operator first saw the experiment.")
+    completion_time: Timestamp | None = Field(None, description="When it succeeded or failed.")

@@ -1,0 +1,938 @@
+# `make generate` writes this file from the models in api/.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: rlexperiments.kuberl.dev
+spec:
+  group: kuberl.dev
+  scope: Namespaced
+  names:
+    kind: RLExperiment
+    plural: rlexperiments
+    singular: rlexperiment
+    shortNames:
+    - rlexp
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Steps
+      type: integer
+      jsonPath: .status.progress.steps
+    - name: Return
+      type: number
+      jsonPath: .status.progress.meanReturn
+    - name: Workers
+      type: integer
+      jsonPath: .status.workers
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    subresources:
+      status: {}
+      scale:
+        specReplicasPath: .spec.workers.replicas
+        statusReplicasPath: .status.replicas
+        labelSelectorPath: .status.selector
+    schema:
+      openAPIV3Schema:
+        description: 'One reinforcement-learning run: a trainer, its rollout workers and a data store.'
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              seed:
+                description: 'Seeds the weights, the environments and the actions. Default: 0.'
+                type: integer
+                maximum: 4294967295
+                minimum: 0
+                default: 0
+                format: int64
+              environment:
+                description: The problem to learn.
+                type: object
+                properties:
+                  id:
+                    description: Whatever gymnasium.make takes.
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                  kwargs:
+                    description: Keyword arguments for the environment.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  maxEpisodeSteps:
+                    description: 'Truncates episodes at this length. Default: the environment''s own limit.'
+                    type: integer
+                    maximum: 9007199254740992
+                    minimum: 1
+                    format: int64
+                required:
+                - id
+              agent:
+                description: The algorithm, with its settings.
+                type: object
+                properties:
+                  ppo:
+                    description: Proximal policy optimization, with a clipped objective.
+                    type: object
+                    properties:
+                      stepsPerUpdate:
+                        description: 'Steps collected for each update, over all workers, however many are alive.
+                          Default: 2048.'
+                        type: integer
+                        maximum: 4194304
+                        minimum: 2
+                        default: 2048
+                        format: int64
+                      minibatchSize:
+                        description: 'Steps in each gradient step. Default: 64.'
+                        type: integer
+                        maximum: 4194304
+                        minimum: 2
+                        default: 64
+                        format: int64
+                      epochs:
+                        description: 'Passes over the collected steps in each update. Default: 10.'
+                        type: integer
+                        maximum: 1000
+                        minimum: 1
+                        default: 10
+                        format: int64
+                      learningRate:
+                        description: 'Adam''s step size. Default: 0.0003.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 0.0003
+                        minimum: 0
+                      discount:
+                        description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                        type: number
+                        maximum: 1
+                        minimum: 0
+                        default: 0.99
+                      gaeLambda:
+                        description: 'Trades bias (0) against variance (1) in the advantages. Default: 0.95.'
+                        type: number
+                        maximum: 1
+                        minimum: 0
+                        default: 0.95
+                      clipRange:
+                        description: 'How far an action''s probability ratio may move from 1. Default: 0.2.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 0.2
+                        minimum: 0
+                      entropyCoefficient:
+                        description: 'The weight of the entropy bonus in the loss. Default: 0.0.'
+                        type: number
+                        minimum: 0
+                        default: 0.0
+                      valueCoefficient:
+                        description: 'The weight of the value error in the loss. Default: 0.5.'
+                        type: number
+                        minimum: 0
+                        default: 0.5
+                      maxGradientNorm:
+                        description: 'Longer gradients are scaled down to this norm. Default: 0.5.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 0.5
+                        minimum: 0
+                      normalizeAdvantages:
+                        description: 'Standardises the advantages of each minibatch. Default: true.'
+                        type: boolean
+                        default: true
+                      initialLogStd:
+                        description: 'For Box actions: the logarithm of the noise''s deviation at the start. Default:
+                          0.0.'
+                        type: number
+                        maximum: 2
+                        minimum: -20
+                        default: 0.0
+                      schedules:
+                        description: Settings that move linearly during the run.
+                        type: object
+                        properties:
+                          learningRate:
+                            description: Moves learningRate.
+                            type: object
+                            properties:
+                              to:
+                                description: The value at the end. The start is the setting's own value.
+                                type: number
+                                minimum: 0
+                              overSteps:
+                                description: 'The length in steps. Default: stop.steps as it is when the run first
+                                  starts.'
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            required:
+                            - to
+                          clipRange:
+                            description: Moves clipRange.
+                            type: object
+                            properties:
+                              to:
+                                description: The value at the end. The start is the setting's own value.
+                                type: number
+                                minimum: 0
+                              overSteps:
+                                description: 'The length in steps. Default: stop.steps as it is when the run first
+                                  starts.'
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            required:
+                            - to
+                          entropyCoefficient:
+                            description: Moves entropyCoefficient.
+                            type: object
+                            properties:
+                              to:
+                                description: The value at the end. The start is the setting's own value.
+                                type: number
+                                minimum: 0
+                              overSteps:
+                                description: 'The length in steps. Default: stop.steps as it is when the run first
+                                  starts.'
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            required:
+                            - to
+                        default: {}
+                    x-kubernetes-validations:
+                    - rule: self.minibatchSize <= self.stepsPerUpdate
+                      message: minibatchSize cannot be larger than stepsPerUpdate
+                x-kubernetes-validations:
+                - rule: '[has(self.ppo)].exists_one(given, given)'
+                  message: 'needs exactly one of: ppo'
+              network:
+                description: The layers between observation and action.
+                type: object
+                properties:
+                  hidden:
+                    description: 'The width of each dense layer. Default: the agent''s; [64, 64] for PPO.'
+                    type: array
+                    items:
+                      type: integer
+                      maximum: 16384
+                      minimum: 1
+                      format: int64
+                    maxItems: 32
+                  activation:
+                    description: 'The function after each dense layer. Default: the agent''s; tanh for PPO.'
+                    enum:
+                    - tanh
+                    - relu
+                    type: string
+                default: {}
+              rollouts:
+                description: How collecting and learning take turns.
+                type: object
+                properties:
+                  mode:
+                    description: 'Sync collects, then learns. Pipelined collects the next batch while learning,
+                      with a policy exactly one version behind. Default: Sync.'
+                    enum:
+                    - Sync
+                    - Pipelined
+                    type: string
+                    default: Sync
+                default: {}
+              workers:
+                description: The processes that play the environment.
+                type: object
+                properties:
+                  replicas:
+                    description: 'Worker pods, or local processes. With 0, one runs in the trainer''s pod. Default:
+                      1.'
+                    type: integer
+                    maximum: 1024
+                    minimum: 0
+                    default: 1
+                    format: int64
+                  envsPerWorker:
+                    description: 'Environments that each worker steps with one forward pass. Default: 8.'
+                    type: integer
+                    maximum: 1024
+                    minimum: 1
+                    default: 8
+                    format: int64
+                  resources:
+                    description: The resources of each worker pod.
+                    type: object
+                    properties:
+                      requests:
+                        description: What the scheduler reserves, by resource.
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                          minimum: 0
+                      limits:
+                        description: What the container may use, by resource.
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                          minimum: 0
+                default: {}
+              trainer:
+                description: The process that learns.
+                type: object
+                properties:
+                  resources:
+                    description: The resources of the trainer pod.
+                    type: object
+                    properties:
+                      requests:
+                        description: What the scheduler reserves, by resource.
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                          minimum: 0
+                      limits:
+                        description: What the container may use, by resource.
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                          minimum: 0
+                default: {}
+              dataStore:
+                description: 'Where the run folder is kept. Default: {volume: {}}.'
+                type: object
+                properties:
+                  volume:
+                    description: 'A PersistentVolumeClaim, <name>-data, that outlives the experiment. Locally: a
+                      folder.'
+                    type: object
+                    properties:
+                      size:
+                        description: 'The size of the new claim. Default: 1Gi.'
+                        x-kubernetes-preserve-unknown-fields: true
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                        minimum: 0
+                      storageClassName:
+                        description: 'The class of the new claim. Default: the cluster''s.'
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                x-kubernetes-validations:
+                - rule: '[has(self.volume)].exists_one(given, given)'
+                  message: 'needs exactly one of: volume'
+              checkpoints:
+                description: Snapshots that a run resumes from.
+                type: object
+                properties:
+                  every:
+                    description: 'When to write one, besides at the end and on SIGTERM. Default: {seconds: 60}.'
+                    type: object
+                    properties:
+                      steps:
+                        description: Each time this many more steps have been taken.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      episodes:
+                        description: Each time this many more episodes have ended.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      updates:
+                        description: Each time the learner has made this many more updates.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      seconds:
+                        description: Each time this many more seconds have been trained.
+                        type: number
+                        exclusiveMinimum: true
+                        minimum: 0
+                    x-kubernetes-validations:
+                    - rule: '[has(self.steps), has(self.episodes), has(self.updates), has(self.seconds)].exists_one(given,
+                        given)'
+                      message: 'needs exactly one of: steps, episodes, updates, seconds'
+                  keep:
+                    description: 'How many of the newest to keep. The best is always kept. Default: 3.'
+                    type: integer
+                    maximum: 1000
+                    minimum: 1
+                    default: 3
+                    format: int64
+                  keepEvery:
+                    description: Also keeps the first checkpoint of each such interval.
+                    type: object
+                    properties:
+                      steps:
+                        description: Each time this many more steps have been taken.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      episodes:
+                        description: Each time this many more episodes have ended.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      updates:
+                        description: Each time the learner has made this many more updates.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      seconds:
+                        description: Each time this many more seconds have been trained.
+                        type: number
+                        exclusiveMinimum: true
+                        minimum: 0
+                    x-kubernetes-validations:
+                    - rule: '[has(self.steps), has(self.episodes), has(self.updates), has(self.seconds)].exists_one(given,
+                        given)'
+                      message: 'needs exactly one of: steps, episodes, updates, seconds'
+                default: {}
+              runId:
+                description: 'Names the run folder. Default: the object''s uid, or locally a hash of the immutable
+                  fields. With it, an object that is made again resumes.'
+                type: string
+                maxLength: 63
+                pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+              evaluation:
+                description: Measures a frozen copy of the policy, beside the training.
+                type: object
+                properties:
+                  every:
+                    description: 'When to evaluate, besides at the end. Default: {seconds: 60}, or {steps: 10000}
+                      with stop.evaluationReturn.'
+                    type: object
+                    properties:
+                      steps:
+                        description: Each time this many more steps have been taken.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      episodes:
+                        description: Each time this many more episodes have ended.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      updates:
+                        description: Each time the learner has made this many more updates.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      seconds:
+                        description: Each time this many more seconds have been trained.
+                        type: number
+                        exclusiveMinimum: true
+                        minimum: 0
+                    x-kubernetes-validations:
+                    - rule: '[has(self.steps), has(self.episodes), has(self.updates), has(self.seconds)].exists_one(given,
+                        given)'
+                      message: 'needs exactly one of: steps, episodes, updates, seconds'
+                  episodes:
+                    description: 'Episodes in each evaluation. Default: 10.'
+                    type: integer
+                    maximum: 10000
+                    minimum: 1
+                    default: 10
+                    format: int64
+                  deterministic:
+                    description: 'Takes the most likely action instead of sampling one. Default: true.'
+                    type: boolean
+                    default: true
+                default: {}
+              logging:
+                description: The trainer's log.
+                type: object
+                properties:
+                  every:
+                    description: 'When to log a line of progress. Default: {seconds: 5}.'
+                    type: object
+                    properties:
+                      steps:
+                        description: Each time this many more steps have been taken.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      episodes:
+                        description: Each time this many more episodes have ended.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      updates:
+                        description: Each time the learner has made this many more updates.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      seconds:
+                        description: Each time this many more seconds have been trained.
+                        type: number
+                        exclusiveMinimum: true
+                        minimum: 0
+                    x-kubernetes-validations:
+                    - rule: '[has(self.steps), has(self.episodes), has(self.updates), has(self.seconds)].exists_one(given,
+                        given)'
+                      message: 'needs exactly one of: steps, episodes, updates, seconds'
+                default: {}
+              summaries:
+                description: The history in the run folder.
+                type: object
+                properties:
+                  every:
+                    description: 'When to add a row to the history and to TensorBoard. Default: {steps: 1000}.'
+                    type: object
+                    properties:
+                      steps:
+                        description: Each time this many more steps have been taken.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      episodes:
+                        description: Each time this many more episodes have ended.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      updates:
+                        description: Each time the learner has made this many more updates.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      seconds:
+                        description: Each time this many more seconds have been trained.
+                        type: number
+                        exclusiveMinimum: true
+                        minimum: 0
+                    x-kubernetes-validations:
+                    - rule: '[has(self.steps), has(self.episodes), has(self.updates), has(self.seconds)].exists_one(given,
+                        given)'
+                      message: 'needs exactly one of: steps, episodes, updates, seconds'
+                default: {}
+              stop:
+                description: 'When the run is complete: whichever comes first.'
+                type: object
+                properties:
+                  steps:
+                    description: Stops after the update that reaches this many steps.
+                    type: integer
+                    maximum: 9007199254740992
+                    minimum: 1
+                    format: int64
+                  episodes:
+                    description: Stops after the update that reaches this many episodes.
+                    type: integer
+                    maximum: 9007199254740992
+                    minimum: 1
+                    format: int64
+                  evaluationReturn:
+                    description: Stops when an evaluation reaches this mean return; its weights are the final policy.
+                    type: number
+                x-kubernetes-validations:
+                - rule: has(self.steps) || has(self.episodes) || has(self.evaluationReturn)
+                  message: 'needs at least one of: steps, episodes, evaluationReturn'
+              failurePolicy:
+                description: What to do about faults.
+                type: object
+                properties:
+                  onNaN:
+                    description: 'When an update gives NaN, Fail fails the run; Stop completes it with the last
+                      good weights. Default: Fail.'
+                    enum:
+                    - Fail
+                    - Stop
+                    type: string
+                    default: Fail
+                default: {}
+              image:
+                description: 'The image of every pod. Default: the chart''s.'
+                type: string
+                maxLength: 512
+                pattern: ^[!-~]+$
+              env:
+                description: Variables for every pod.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      description: The variable's name.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[ -<>-~]+$
+                    value:
+                      description: Its value.
+                      type: string
+                    valueFrom:
+                      description: Where its value comes from.
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          description: A key of a Secret.
+                          type: object
+                          properties:
+                            name:
+                              description: The object's name, in the experiment's namespace.
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            optional:
+                              description: Lets the pod start without it.
+                              type: boolean
+                            key:
+                              description: The key to read.
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                          required:
+                          - name
+                          - key
+                        configMapKeyRef:
+                          description: A key of a ConfigMap.
+                          type: object
+                          properties:
+                            name:
+                              description: The object's name, in the experiment's namespace.
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            optional:
+                              description: Lets the pod start without it.
+                              type: boolean
+                            key:
+                              description: The key to read.
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                          required:
+                          - name
+                          - key
+                        fieldRef:
+                          description: A field of the pod.
+                          type: object
+                          properties:
+                            fieldPath:
+                              description: A field of the pod, such as metadata.name.
+                              type: string
+                              maxLength: 512
+                            apiVersion:
+                              description: The version in which it is spelt.
+                              type: string
+                              maxLength: 64
+                          required:
+                          - fieldPath
+                        resourceFieldRef:
+                          description: A request or limit.
+                          type: object
+                          properties:
+                            resource:
+                              description: A resource of the container, such as limits.cpu.
+                              type: string
+                              maxLength: 253
+                            divisor:
+                              description: The unit of the value.
+                              x-kubernetes-preserve-unknown-fields: true
+                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                              minimum: 0
+                          required:
+                          - resource
+                      x-kubernetes-validations:
+                      - rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(given,
+                          given)'
+                        message: 'needs exactly one of: secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef'
+                  required:
+                  - name
+                  x-kubernetes-validations:
+                  - rule: '!(has(self.value) && has(self.valueFrom))'
+                    message: takes value or valueFrom, not both
+                maxItems: 256
+              envFrom:
+                description: Secrets and ConfigMaps as variables for every pod.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    secretRef:
+                      description: A Secret, each key a variable.
+                      type: object
+                      properties:
+                        name:
+                          description: The object's name, in the experiment's namespace.
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        optional:
+                          description: Lets the pod start without it.
+                          type: boolean
+                      required:
+                      - name
+                    configMapRef:
+                      description: A ConfigMap, each key a variable.
+                      type: object
+                      properties:
+                        name:
+                          description: The object's name, in the experiment's namespace.
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        optional:
+                          description: Lets the pod start without it.
+                          type: boolean
+                      required:
+                      - name
+                    prefix:
+                      description: Put before each name.
+                      type: string
+                      maxLength: 253
+                  x-kubernetes-validations:
+                  - rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(given, given)'
+                    message: 'needs exactly one of: secretRef, configMapRef'
+                maxItems: 64
+              serviceAccountName:
+                description: The service account of every pod.
+                type: string
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+              imagePullSecrets:
+                description: Secrets for pulling the image.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      description: The object's name, in the experiment's namespace.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  required:
+                  - name
+                maxItems: 64
+              backoffLimit:
+                description: 'How often a crashed trainer is started again. Evictions do not count. Default: 3.'
+                type: integer
+                maximum: 1000
+                minimum: 0
+                default: 3
+                format: int64
+            required:
+            - environment
+            - agent
+            - stop
+            x-kubernetes-validations:
+            - rule: has(self.stop.steps) || !has(self.agent.ppo) || ((!has(self.agent.ppo.schedules.learningRate)
+                || has(self.agent.ppo.schedules.learningRate.overSteps)) && (!has(self.agent.ppo.schedules.clipRange)
+                || has(self.agent.ppo.schedules.clipRange.overSteps)) && (!has(self.agent.ppo.schedules.entropyCoefficient)
+                || has(self.agent.ppo.schedules.entropyCoefficient.overSteps)))
+              message: a schedule needs overSteps, or else stop.steps
+            - rule: has(self.seed) == has(oldSelf.seed) && (!has(self.seed) || self.seed == oldSelf.seed)
+              message: seed defines the learning and cannot change; make a new experiment
+              fieldPath: .seed
+            - rule: has(self.environment) == has(oldSelf.environment) && (!has(self.environment) || self.environment
+                == oldSelf.environment)
+              message: environment defines the learning and cannot change; make a new experiment
+              fieldPath: .environment
+            - rule: has(self.agent) == has(oldSelf.agent) && (!has(self.agent) || self.agent == oldSelf.agent)
+              message: agent defines the learning and cannot change; make a new experiment
+              fieldPath: .agent
+            - rule: has(self.network) == has(oldSelf.network) && (!has(self.network) || self.network == oldSelf.network)
+              message: network defines the learning and cannot change; make a new experiment
+              fieldPath: .network
+            - rule: has(self.rollouts) == has(oldSelf.rollouts) && (!has(self.rollouts) || self.rollouts == oldSelf.rollouts)
+              message: rollouts defines the learning and cannot change; make a new experiment
+              fieldPath: .rollouts
+            - rule: has(self.dataStore) == has(oldSelf.dataStore) && (!has(self.dataStore) || self.dataStore ==
+                oldSelf.dataStore)
+              message: dataStore defines the learning and cannot change; make a new experiment
+              fieldPath: .dataStore
+            - rule: has(self.runId) == has(oldSelf.runId) && (!has(self.runId) || self.runId == oldSelf.runId)
+              message: runId defines the learning and cannot change; make a new experiment
+              fieldPath: .runId
+            description: What to train, how, and until when.
+          status:
+            type: object
+            properties:
+              phase:
+                description: Where the experiment is in its life.
+                enum:
+                - Pending
+                - Running
+                - Succeeded
+                - Failed
+                type: string
+              conditions:
+                description: Complete and Failed are as on a Job.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                      maxLength: 64
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      type: string
+                      maxLength: 128
+                    message:
+                      description: The cause, for people.
+                      type: string
+                      maxLength: 4096
+                    observedGeneration:
+                      description: The generation of the spec that it describes.
+                      type: integer
+                      format: int64
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                      format: date-time
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              progress:
+                description: The figures of result.json, while the run goes on.
+                type: object
+                properties:
+                  steps:
+                    description: 'Agent decisions learned from, over all workers. Default: 0.'
+                    type: integer
+                    maximum: 9007199254740992
+                    minimum: 0
+                    default: 0
+                    format: int64
+                  episodes:
+                    description: 'Training episodes that have ended. Default: 0.'
+                    type: integer
+                    maximum: 9007199254740992
+                    minimum: 0
+                    default: 0
+                    format: int64
+                  updates:
+                    description: 'Calls of the learner. Default: 0.'
+                    type: integer
+                    maximum: 9007199254740992
+                    minimum: 0
+                    default: 0
+                    format: int64
+                  seconds:
+                    description: 'Time spent training, without start-up. Default: 0.'
+                    type: number
+                    minimum: 0
+                    default: 0
+                  stepsPerSecond:
+                    description: steps divided by seconds.
+                    type: number
+                    minimum: 0
+                  meanReturn:
+                    description: The mean return of the last 100 training episodes.
+                    type: number
+                  evaluationReturn:
+                    description: The mean return of the latest evaluation; at the end, the final policy's.
+                    type: number
+                  bestEvaluationReturn:
+                    description: The highest of all evaluations.
+                    type: number
+              workers:
+                description: Workers that are connected to the trainer.
+                type: integer
+                format: int64
+              replicas:
+                description: Worker pods that exist, for the scale subresource.
+                type: integer
+                format: int64
+              selector:
+                description: The label selector of the worker pods.
+                type: string
+              attempts:
+                description: Trainer pods that have been started.
+                type: integer
+                format: int64
+              lastError:
+                description: The latest error of the run.
+                type: string
+              runFolder:
+                description: The run's folder in its data store.
+                type: string
+              image:
+                description: The chart's image when the experiment was first seen.
+                type: string
+              dataStore:
+                description: The store in use.
+                type: object
+                properties:
+                  volume:
+                    description: 'A PersistentVolumeClaim, <name>-data, that outlives the experiment. Locally: a
+                      folder.'
+                    type: object
+                    properties:
+                      size:
+                        description: 'The size of the new claim. Default: 1Gi.'
+                        x-kubernetes-preserve-unknown-fields: true
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                        minimum: 0
+                      storageClassName:
+                        description: 'The class of the new claim. Default: the cluster''s.'
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                x-kubernetes-validations:
+                - rule: '[has(self.volume)].exists_one(given, given)'
+                  message: 'needs exactly one of: volume'
+              startTime:
+                description: When the operator first saw the experiment.
+                type: string
+                format: date-time
+              completionTime:
+                description: When it succeeded or failed.
+                type: string
+                format: date-time
+            description: What the operator has observed.
+        x-kubernetes-validations:
+        - rule: size(self.metadata.name) <= 48 && self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+          message: name must start with a letter, hold only a-z, 0-9 and '-', end with a letter or digit, and have
+            at most 48 characters

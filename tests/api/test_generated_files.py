@@ -1,0 +1,32 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from kuberl_api.crd import experiment_crd
+from kuberl_api.generate import generated_files
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(("name", "text"), generated_files().items(), ids=list(generated_files()))
+def test_generated_files_match_the_models(name, text):
+    assert (ROOT / name).read_text(encoding="utf-8") == text, "run `make generate`"
+
+
+def fields(schema, path):
+    for name, field in schema.get("items", schema).get("properties", {}).items():
+        yield f"{path}.{name}", field
+        yield from fields(field, f"{path}.{name}")
+
+
+@pytest.mark.parametrize("part", ["spec", "status"])
+def test_every_field_has_a_description(part):
+    schema = experiment_crd()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"][part]
+    described = {path: field.get("description") for path, field in fields(schema, part)}
+    assert len(described) > 20
+    assert [path for path, description in described.items() if not description] == []
+
+
+def test_the_crd_fits_a_client_side_apply():
+    assert len(json.dumps(experiment_crd())) < 262_144

@@ -1,0 +1,131 @@
+"""Good and bad manifests. `kuberl validate` and the real API server must give each the same verdict."""
+
+from dataclasses import dataclass
+
+SMALLEST = {"environment": "{id: CartPole-v1}", "agent": "{ppo: {}}", "stop": "{steps: 100000}"}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    data: bytes
+    # Part of `kuberl validate`'s message; None for a good manifest.
+    error: str | None = None
+
+
+def manifest(metadata="{name: cartpole}", **spec):
+    """The smallest manifest with these fields of the spec, each written as YAML; None leaves one out."""
+    fields = "".join(f"  {key}: {value}\n" for key, value in (SMALLEST | spec).items() if value is not None)
+    return f"apiVersion: kuberl.dev/v1alpha1\nkind: RLExperiment\nmetadata: {metadata}\nspec:\n{fields}"
+
+
+def good(name, **fields):
+    return Case(name, manifest(**fields).encode())
+
+
+def bad(name, error, **fields):
+    return Case(name, manifest(**fields).encode(), error)
+
+
+JSON = """{
+\t"apiVersion": "kuberl.dev/v1alpha1", "kind": "RLExperiment", "metadata": {"name": "cartpole"},
+\t"spec": {"environment": {"id": "CartPole-v1"}, "agent": {"ppo": {}}, "stop": {"steps": 100000}}
+}"""
+
+CASES = [
+    good("smallest"),
+    good("exponents", agent="{ppo: {learningRate: 3e-4}}", stop="{steps: 1e6}"),
+    good("underscores", stop="{steps: 1_000_000}"),
+    good("whole-float", seed="3.0"),
+    good("integer-for-a-float", agent="{ppo: {discount: 1}}"),
+    good("yes-and-n", evaluation="{deterministic: n}", agent="{ppo: {normalizeAdvantages: yes}}"),
+    good("field-without-a-value", network="", workers="{replicas: }"),
+    good("no-worker-pods", workers="{replicas: 0}"),
+    good("free-kwargs", environment="{id: A-v0, kwargs: {a: [1, {b: 2.5}], c: $(HOME)}}"),
+    good("schedule", agent="{ppo: {schedules: {clipRange: {to: 0}}}}"),
+    good(
+        "schedule-with-length",
+        agent="{ppo: {schedules: {clipRange: {to: 0, overSteps: 9}}}}",
+        stop="{episodes: 5}",
+    ),
+    good("negative-target", stop="{evaluationReturn: -250.5}"),
+    good("quantities", workers="{resources: {requests: {cpu: 0.5, memory: 1Gi}, limits: {cpu: 2}}}"),
+    good("variables", env="[{name: A, value: b}, {name: C, valueFrom: {secretKeyRef: {name: s, key: k}}}]"),
+    good("anchors", logging="&often {every: {seconds: 0.5}}", checkpoints="{<<: *often, keep: 2}"),
+    good("longest-name", metadata=f"{{name: {'a' * 48}}}"),
+    good("labels", metadata="{name: a, labels: {example.com/team: rl}, annotations: {note: any text}}"),
+    Case("leading-dashes", b"---\n" + manifest().encode() + b"---\n"),
+    Case("bom-and-crlf", manifest().replace("\n", "\r\n").encode("utf-8-sig")),
+    Case("utf-16", manifest().replace("\n", "\r\n").encode("utf-16")),
+    Case("json-with-tabs", JSON.encode()),
+    bad(
+        "misspelt-field",
+        "spec.agent.ppo.learningrat: unknown field. Did you mean learningRate?",
+        agent="{ppo: {learningrat: 1}}",
+    ),
+    bad("snake-case", "Did you mean envsPerWorker?", workers="{envs_per_worker: 1}"),
+    bad(
+        "misspelt-section",
+        "spec.enviroment: unknown field. Did you mean environment?",
+        environment=None,
+        enviroment="{id: A}",
+    ),
+    bad("two-agents", "spec.agent", agent="{ppo: {}, dqn: {}}"),
+    bad("no-agent", "spec.agent: needs exactly one of", agent="{}"),
+    bad("agent-without-braces", "write `ppo: {}`", agent="{ppo: }"),
+    bad("agent-as-a-word", "spec.agent: must be a map", agent="ppo"),
+    bad("two-cadences", "It has seconds and steps", logging="{every: {steps: 1, seconds: 1}}"),
+    bad(
+        "negative-count",
+        "spec.workers.replicas: must be greater than or equal to 0, not -1",
+        workers="{replicas: -1}",
+    ),
+    bad(
+        "too-many-workers",
+        "spec.workers.replicas: must be less than or equal to 1024",
+        workers="{replicas: 1025}",
+    ),
+    bad("zero-steps", "spec.stop.steps", stop="{steps: 0}"),
+    bad("huge-steps", "spec.stop.steps", stop="{steps: 1e30}"),
+    bad("fractional-count", "spec.stop.steps: must be a whole number, not 1.5", stop="{steps: 1.5}"),
+    bad("quoted-number", 'spec.seed: must be a whole number, not "3"', seed="'3'"),
+    bad("boolean-count", "spec.seed", seed="true"),
+    bad("zero-rate", "learningRate: must be greater than 0", agent="{ppo: {learningRate: 0}}"),
+    bad("infinite-rate", "learningRate: inf", agent="{ppo: {learningRate: .inf}}"),
+    bad("discount-over-one", "spec.agent.ppo.discount", agent="{ppo: {discount: 1.01}}"),
+    bad("minibatch-over-batch", "minibatchSize cannot be larger", agent="{ppo: {stepsPerUpdate: 32}}"),
+    bad(
+        "endless-schedule",
+        "needs overSteps",
+        agent="{ppo: {schedules: {clipRange: {to: 0}}}}",
+        stop="{episodes: 5}",
+    ),
+    bad("no-stop", "spec.stop: is required", stop=None),
+    bad("empty-stop", "spec.stop: needs at least one of", stop="{}"),
+    bad("lower-case-mode", "Did you mean Pipelined?", rollouts="{mode: pipelined}"),
+    bad("empty-layer", "spec.network.hidden[1]", network="{hidden: [64, 0]}"),
+    bad(
+        "bad-quantity",
+        "spec.trainer.resources.limits.memory: must be a quantity",
+        trainer="{resources: {limits: {memory: 4GB}}}",
+    ),
+    bad("negative-quantity", "must be a quantity", trainer="{resources: {limits: {cpu: -1}}}"),
+    bad("unquoted-variable", "Put it in quotes", env="[{name: A, value: 1}]"),
+    bad("value-and-source", "not both", env="[{name: A, value: b, valueFrom: {fieldRef: {fieldPath: x}}}]"),
+    bad("run-id-with-a-path", "spec.runId", runId="../other"),
+    bad("long-name", "at most 48 characters", metadata=f"{{name: {'a' * 49}}}"),
+    bad("name-with-a-dot", "metadata: name must", metadata="{name: lr-0.1}"),
+    bad("name-from-a-digit", "must start with a letter", metadata="{name: 1st}"),
+    bad("upper-case-name", "metadata: name must", metadata="{name: CartPole}"),
+    bad("misspelt-metadata", "Did you mean labels?", metadata="{name: a, lables: {}}"),
+    bad("label-with-a-space", "metadata.labels.team", metadata="{name: a, labels: {team: a b}}"),
+    bad("broken-yaml", "not valid YAML at line", agent="{ppo: {"),
+    Case("tab-indent", manifest().replace("  stop", "\tstop").encode(), "line 7, column 1: a tab"),
+    Case(
+        "misspelt-kind",
+        manifest().replace("RLExperiment", "RlExperiment").encode(),
+        "Did you mean RLExperiment?",
+    ),
+    Case("other-version", manifest().replace("v1alpha1", "v1").encode(), "apiVersion: must be"),
+    Case("empty", b"# nothing\n", "is empty"),
+]
