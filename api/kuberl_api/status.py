@@ -25,14 +25,17 @@ class Status(Model):
     phase: Phase | None = Field(None, description="Where the experiment is in its life.")
     conditions: list[Condition] | None = Field(
         None,
-        description="Complete and Failed are as on a Job.",
+        description="Complete and Failed are as on a Job. Ready is true while every pod runs, and otherwise "
+        "names what is in the way.",
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )
     progress: Progress | None = Field(None, description="The figures of result.json, while the run goes on.")
     workers: int | None = Field(None, description="Workers that are connected to the trainer.")
     replicas: int | None = Field(None, description="Worker pods that exist, for the scale subresource.")
     selector: str | None = Field(None, description="The label selector of the worker pods.")
-    attempts: int | None = Field(None, description="Trainer pods that have been started.")
+    attempts: int | None = Field(None, description="The number of the current attempt, from 1.")
+    failures: int | None = Field(None, description="Attempts that crashed, which backoffLimit bounds.")
+    trainer_pod: str | None = Field(None, description="The current attempt's pod, once it has been made.")
     last_error: str | None = Field(None, description="The latest error of the run.")
     run_folder: str | None = Field(None, description="The run's folder in its data store.")
     image: str | None = Field(None, description="The chart's image when the experiment was first seen.")

@@ -415,6 +415,53 @@ spec:
                         given)'
                       message: 'needs exactly one of: steps, episodes, updates, seconds'
                 default: {}
+              initFrom:
+                description: Starts from another run's checkpoint.
+                type: object
+                properties:
+                  run:
+                    description: The other experiment's status.runFolder. Locally also a folder or a store's URL.
+                    type: string
+                    minLength: 1
+                    maxLength: 1024
+                  checkpoint:
+                    description: 'best, latest or a checkpoint''s name. Default: best.'
+                    type: string
+                    minLength: 1
+                    maxLength: 64
+                    default: best
+                  restore:
+                    description: 'Weights starts a new run from the other''s policy. All carries the other run on,
+                      with its counters and optimizer; stop.steps is then the total. Default: Weights.'
+                    enum:
+                    - Weights
+                    - All
+                    type: string
+                    default: Weights
+                  dataStore:
+                    description: 'Where that run is kept. Default: as this one.'
+                    type: object
+                    properties:
+                      volume:
+                        description: 'A PersistentVolumeClaim, <name>-data, that outlives the experiment. Locally:
+                          a folder.'
+                        type: object
+                        properties:
+                          size:
+                            description: 'The size of the new claim. Default: 1Gi.'
+                            x-kubernetes-preserve-unknown-fields: true
+                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                            minimum: 0
+                          storageClassName:
+                            description: 'The class of the new claim. Default: the cluster''s.'
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    x-kubernetes-validations:
+                    - rule: '[has(self.volume)].exists_one(given, given)'
+                      message: 'needs exactly one of: volume'
+                required:
+                - run
               runId:
                 description: 'Names the run folder. Default: the object''s uid, or locally a hash of the immutable
                   fields. With it, an object that is made again resumes.'
@@ -541,6 +588,55 @@ spec:
                         given)'
                       message: 'needs exactly one of: steps, episodes, updates, seconds'
                 default: {}
+              hooks:
+                description: Subclasses of kuberl.Hook, or functions of the run.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    entryPoint:
+                      description: What to call, as module:name.
+                      type: string
+                      maxLength: 256
+                      pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                    kwargs:
+                      description: Its keyword arguments.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    every:
+                      description: 'When its on_fire is called. Default: after every update.'
+                      type: object
+                      properties:
+                        steps:
+                          description: Each time this many more steps have been taken.
+                          type: integer
+                          maximum: 9007199254740992
+                          minimum: 1
+                          format: int64
+                        episodes:
+                          description: Each time this many more episodes have ended.
+                          type: integer
+                          maximum: 9007199254740992
+                          minimum: 1
+                          format: int64
+                        updates:
+                          description: Each time the learner has made this many more updates.
+                          type: integer
+                          maximum: 9007199254740992
+                          minimum: 1
+                          format: int64
+                        seconds:
+                          description: Each time this many more seconds have been trained.
+                          type: number
+                          exclusiveMinimum: true
+                          minimum: 0
+                      x-kubernetes-validations:
+                      - rule: '[has(self.steps), has(self.episodes), has(self.updates), has(self.seconds)].exists_one(given,
+                          given)'
+                        message: 'needs exactly one of: steps, episodes, updates, seconds'
+                  required:
+                  - entryPoint
+                maxItems: 64
               stop:
                 description: 'When the run is complete: whichever comes first.'
                 type: object
@@ -575,7 +671,41 @@ spec:
                     - Stop
                     type: string
                     default: Fail
+                  maxEnvironmentErrors:
+                    description: 'How often environments may raise, return nonsense or hang, and be rebuilt. One
+                      more, in the life of one trainer, fails the run. Default: 3.'
+                    type: integer
+                    maximum: 9007199254740992
+                    minimum: 0
+                    default: 3
+                    format: int64
+                  stepTimeoutSeconds:
+                    description: 'How long a worker may take to build its environments, or to step them once. Default:
+                      300.0.'
+                    type: number
+                    maximum: 1000000.0
+                    exclusiveMinimum: true
+                    default: 300.0
+                    minimum: 0
                 default: {}
+              setup:
+                description: Functions that every process calls first.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    entryPoint:
+                      description: What to call, as module:name.
+                      type: string
+                      maxLength: 256
+                      pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                    kwargs:
+                      description: Its keyword arguments.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - entryPoint
+                maxItems: 64
               image:
                 description: 'The image of every pod. Default: the chart''s.'
                 type: string
@@ -772,13 +902,19 @@ spec:
             - rule: has(self.rollouts) == has(oldSelf.rollouts) && (!has(self.rollouts) || self.rollouts == oldSelf.rollouts)
               message: rollouts defines the learning and cannot change; make a new experiment
               fieldPath: .rollouts
+            - rule: has(self.setup) == has(oldSelf.setup) && (!has(self.setup) || self.setup == oldSelf.setup)
+              message: setup defines the learning and cannot change; make a new experiment
+              fieldPath: .setup
+            - rule: has(self.initFrom) == has(oldSelf.initFrom) && (!has(self.initFrom) || self.initFrom == oldSelf.initFrom)
+              message: initFrom defines the learning and cannot change; make a new experiment
+              fieldPath: .initFrom
+            - rule: has(self.runId) == has(oldSelf.runId) && (!has(self.runId) || self.runId == oldSelf.runId)
+              message: runId defines the learning and cannot change; make a new experiment
+              fieldPath: .runId
             - rule: has(self.dataStore) == has(oldSelf.dataStore) && (!has(self.dataStore) || self.dataStore ==
                 oldSelf.dataStore)
               message: dataStore defines the learning and cannot change; make a new experiment
               fieldPath: .dataStore
-            - rule: has(self.runId) == has(oldSelf.runId) && (!has(self.runId) || self.runId == oldSelf.runId)
-              message: runId defines the learning and cannot change; make a new experiment
-              fieldPath: .runId
             description: What to train, how, and until when.
           status:
             type: object
@@ -792,7 +928,8 @@ spec:
                 - Failed
                 type: string
               conditions:
-                description: Complete and Failed are as on a Job.
+                description: Complete and Failed are as on a Job. Ready is true while every pod runs, and otherwise
+                  names what is in the way.
                 type: array
                 items:
                   type: object
@@ -889,9 +1026,16 @@ spec:
                 description: The label selector of the worker pods.
                 type: string
               attempts:
-                description: Trainer pods that have been started.
+                description: The number of the current attempt, from 1.
                 type: integer
                 format: int64
+              failures:
+                description: Attempts that crashed, which backoffLimit bounds.
+                type: integer
+                format: int64
+              trainerPod:
+                description: The current attempt's pod, once it has been made.
+                type: string
               lastError:
                 description: The latest error of the run.
                 type: string
