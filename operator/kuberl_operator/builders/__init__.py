@@ -1,0 +1,1 @@
+"""Builds the objects that an experiment is made of. Decides nothing."""

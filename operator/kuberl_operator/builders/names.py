@@ -1,0 +1,47 @@
+"""The names and labels of an experiment's children. They are deterministic, so none can be made twice."""
+
+from kuberl_api.experiment import RLExperiment
+from kuberl_operator.objects import EXPERIMENT_LABEL, ROLE_LABEL, UID_LABEL, Object
+
+
+def trainer_pod(experiment: RLExperiment, attempt: int) -> str:
+    return f"{experiment.metadata.name}-trainer-{attempt}"
+
+
+def worker_pod(experiment: RLExperiment, index: int, replacement: int) -> str:
+    return f"{experiment.metadata.name}-worker-{index}-{replacement}"
+
+
+def service(experiment: RLExperiment) -> str:
+    return f"{experiment.metadata.name}-trainer"
+
+
+def credential(experiment: RLExperiment) -> str:
+    # The operator cannot read a Secret to check its owner, so the name has to prove it.
+    return f"{experiment.metadata.name}-{experiment.metadata.uid}"
+
+
+def claim(experiment: RLExperiment) -> str:
+    return f"{experiment.metadata.name}-data"
+
+
+def labels(experiment: RLExperiment, role: str | None = None) -> dict[str, str]:
+    common = {EXPERIMENT_LABEL: experiment.metadata.name, UID_LABEL: str(experiment.metadata.uid)}
+    return common | {ROLE_LABEL: role} if role else common
+
+
+def owned_metadata(experiment: RLExperiment, name: str, role: str | None = None) -> Object:
+    owner = {
+        "apiVersion": experiment.api_version,
+        "kind": experiment.kind,
+        "name": experiment.metadata.name,
+        "uid": experiment.metadata.uid,
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }
+    return {
+        "name": name,
+        "namespace": experiment.metadata.namespace,
+        "labels": labels(experiment, role),
+        "ownerReferences": [owner],
+    }

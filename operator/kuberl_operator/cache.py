@@ -1,0 +1,90 @@
+"""The operator's picture of the cluster."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from kuberl_api.experiment import KIND
+from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, Key, Object, belongs_to, label_of, name_of
+
+
+class Cache:
+    """Experiments and their children, from watches, lists and the answers to our own writes.
+
+    Those three arrive in any order. The cache never goes back in time: an older version does not replace a
+    newer one, and an object that was deleted does not return.
+    """
+
+    def __init__(self, on_change: Callable[[Key], None]) -> None:
+        self._on_change = on_change
+        self._objects: defaultdict[Key, dict[tuple[str, str], Object]] = defaultdict(dict)
+        self._deleted_uids: set[str] = set()
+        self._earlier_deleted_uids: set[str] = set()
+
+    def experiment(self, key: Key) -> Object | None:
+        return self._objects.get(key, {}).get((KIND, key.name))
+
+    def experiments(self) -> list[Object]:
+        return [experiment for key in self._objects if (experiment := self.experiment(key))]
+
+    def children(self, experiment: Object) -> list[Object]:
+        return [item for item in self._objects.get(_key(experiment), {}).values() if belongs_to(item, experiment)]
+
+    def note(self, item: Object) -> None:
+        uid = item["metadata"]["uid"]
+        if uid in self._deleted_uids or uid in self._earlier_deleted_uids:
+            return
+        family = self._objects[_key(item)]
+        known = family.get(_slot(item))
+        if known is None or _version(known) < _version(item):
+            family[_slot(item)] = _slim(item)
+            self._on_change(_key(item))
+
+    def forget(self, item: Object) -> None:
+        self._deleted_uids.add(item["metadata"]["uid"])
+        key = _key(item)
+        family = self._objects.get(key, {})
+        known = family.get(_slot(item))
+        if known is None or known["metadata"]["uid"] != item["metadata"]["uid"]:
+            return
+        del family[_slot(item)]
+        if item["kind"] == KIND:
+            # Secrets are not watched, so nothing else would say that they went with it.
+            for slot in [slot for slot in family if slot[0] == "Secret"]:
+                del family[slot]
+        if not family:
+            del self._objects[key]
+        self._on_change(key)
+
+    def replace_all(self, kind: str, listed: Iterable[Object], version: int) -> None:
+        """Takes in a list made at `version`, and drops what a watch failed to report as deleted."""
+        uids = set()
+        for item in listed:
+            uids.add(item["metadata"]["uid"])
+            self.note(item)
+        for item in [item for family in self._objects.values() for item in family.values()]:
+            if item["kind"] == kind and item["metadata"]["uid"] not in uids and _version(item) <= version:
+                self.forget(item)
+
+    def expire_deletions(self) -> None:
+        """Call this now and then: a deletion is remembered until the second call after it."""
+        self._earlier_deleted_uids, self._deleted_uids = self._deleted_uids, set()
+
+
+def _key(item: Object) -> Key:
+    name = name_of(item) if item["kind"] == KIND else label_of(item, EXPERIMENT_LABEL)
+    return Key(item["metadata"]["namespace"], name)
+
+
+def _slot(item: Object) -> tuple[str, str]:
+    return item["kind"], name_of(item)
+
+
+def _version(item: Object) -> int:
+    return int(item["metadata"]["resourceVersion"])
+
+
+def _slim(item: Object) -> Object:
+    """Without the parts that nothing reads, which are most of a pod and all of a Secret's content."""
+    metadata = {field: value for field, value in item["metadata"].items() if field != "managedFields"}
+    kept = ("apiVersion", "kind", "status", "spec") if item["kind"] in (KIND, CLAIM) else ("kind", "status")
+    return {"metadata": metadata, **{field: item[field] for field in kept if field in item}}

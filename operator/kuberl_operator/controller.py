@@ -1,0 +1,91 @@
+"""The work loop: takes experiments from the queue, and keeps the cache true."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from typing import get_args
+
+import aiohttp
+
+from kuberl_api.status import Phase
+from kuberl_operator import metrics, watches
+from kuberl_operator.api_client import Api, ApiError
+from kuberl_operator.cache import Cache
+from kuberl_operator.objects import Key
+from kuberl_operator.planning.model import Defaults
+from kuberl_operator.progress import ProgressPoller
+from kuberl_operator.reconciler import Reconciler, Result
+from kuberl_operator.work_queue import WorkQueue
+
+CONCURRENT_RECONCILES = 16
+RELIST_SECONDS = 120.0
+RELIST_RETRY_SECONDS = 2.0
+STALE_SECONDS = 3 * RELIST_SECONDS
+
+logger = logging.getLogger(__name__)
+
+
+class Controller:
+    def __init__(self, api: Api, session: aiohttp.ClientSession, defaults: Defaults) -> None:
+        self._api = api
+        self._queue = WorkQueue[Key]()
+        self._cache = Cache(on_change=self._queue.add)
+        self._reconciler = Reconciler(api, self._cache, ProgressPoller(session, self._queue.add), defaults)
+        self._listed_at: float | None = None
+        self._worked_at = time.monotonic()
+
+    async def run(self) -> None:
+        """Returns on SIGTERM or SIGINT. An error that no loop handles ends them all."""
+        # Without a whole picture, a trainer that is merely not listed yet would be taken for lost.
+        await self._relist()
+        async with asyncio.TaskGroup() as group:
+            loops = [group.create_task(self._work()) for _ in range(CONCURRENT_RECONCILES)]
+            loops.append(group.create_task(self._relist_for_ever()))
+            await watches.watch(self._cache)
+            for loop in loops:
+                loop.cancel()
+
+    def trouble(self) -> str | None:
+        """Why the operator is not doing its work, or None."""
+        now = time.monotonic()
+        if self._listed_at is None or now - self._listed_at > STALE_SECONDS:
+            return "the cluster's objects could not be listed"
+        if len(self._queue) and now - self._worked_at > STALE_SECONDS:
+            return "the queue is not being worked on"
+        return None
+
+    def update_gauges(self) -> None:
+        phases = Counter(found.get("status", {}).get("phase", "Pending") for found in self._cache.experiments())
+        for phase in get_args(Phase):
+            metrics.EXPERIMENTS.labels(phase).set(phases[phase])
+        metrics.QUEUE_DEPTH.set(len(self._queue))
+
+    async def _work(self) -> None:
+        while True:
+            key = await self._queue.take()
+            self._worked_at = time.monotonic()
+            try:
+                with metrics.RECONCILE_SECONDS.time():
+                    result = await self._reconciler.reconcile(key)
+            except Exception:  # One experiment's trouble must not stop the others.
+                logger.exception("%s: the reconcile failed and will be retried", key)
+                metrics.RECONCILE_ERRORS.inc()
+                result = Result(retry=True)
+            self._queue.done(key, failed=result.retry, again_in=result.again_in)
+
+    async def _relist_for_ever(self) -> None:
+        while True:
+            await asyncio.sleep(RELIST_SECONDS)
+            await self._relist()
+
+    async def _relist(self) -> None:
+        while True:
+            try:
+                await watches.relist(self._api, self._cache)
+            except (ApiError, aiohttp.ClientError, TimeoutError) as error:
+                logger.warning("Could not list the cluster's objects; is the CRD installed? %r", error)
+                await asyncio.sleep(RELIST_RETRY_SECONDS)
+            else:
+                self._listed_at = time.monotonic()
+                return

@@ -1,0 +1,57 @@
+"""Kubernetes objects as plain JSON, and how an experiment's children are recognised."""
+
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from kuberl_api import GROUP
+
+Object = dict[str, Any]
+
+EXPERIMENT_LABEL = f"{GROUP}/experiment"
+# Tells apart the pods of an experiment that was deleted and made again under the same name.
+UID_LABEL = f"{GROUP}/experiment-uid"
+ROLE_LABEL = f"{GROUP}/role"
+WORKER_INDEX_LABEL = f"{GROUP}/worker-index"
+SETTINGS_ANNOTATION = f"{GROUP}/settings-digest"
+
+TRAINER = "trainer"
+WORKER = "worker"
+CLAIM = "PersistentVolumeClaim"
+
+
+class Key(NamedTuple):
+    """Names an experiment."""
+
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+def name_of(item: Object) -> str:
+    return str(item["metadata"]["name"])
+
+
+def label_of(item: Object, label: str) -> str:
+    return str(item["metadata"].get("labels", {}).get(label, ""))
+
+
+def time_of(item: Object, field: str) -> datetime:
+    return datetime.fromisoformat(item["metadata"][field])
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def is_terminating(item: Object) -> bool:
+    return "deletionTimestamp" in item["metadata"]
+
+
+def belongs_to(child: Object, experiment: Object) -> bool:
+    """A claim has no owner, since it outlives the experiment: it goes with the name."""
+    if child["kind"] == CLAIM:
+        return label_of(child, EXPERIMENT_LABEL) == name_of(experiment)
+    owners = child["metadata"].get("ownerReferences", [])
+    return any(owner["uid"] == experiment["metadata"]["uid"] for owner in owners)

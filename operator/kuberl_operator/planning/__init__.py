@@ -1,0 +1,1 @@
+"""Decides what to do about an experiment. Pure: no request, no clock, no randomness."""

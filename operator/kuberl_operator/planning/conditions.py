@@ -1,0 +1,37 @@
+"""Keeps the conditions by Kubernetes' conventions."""
+
+from kuberl_api.report import MAX_MESSAGE_LENGTH
+from kuberl_api.status import Condition
+from kuberl_operator.objects import timestamp
+from kuberl_operator.planning.model import Observed, Plan
+
+READY = "Ready"
+COMPLETE = "Complete"
+FAILED = "Failed"
+
+
+def set_condition(plan: Plan, observed: Observed, kind: str, holds: bool, reason: str, message: str) -> bool:
+    """Returns whether this is news."""
+    conditions = {condition.type: condition for condition in plan.status.conditions or []}
+    old = conditions.get(kind)
+    status = "True" if holds else "False"
+    new = conditions[kind] = Condition.model_validate(
+        {
+            "type": kind,
+            "status": status,
+            "reason": reason,
+            "message": message[:MAX_MESSAGE_LENGTH],
+            "observedGeneration": observed.experiment["metadata"]["generation"],
+            "lastTransitionTime": (
+                old.last_transition_time if old and old.status == status else timestamp(observed.now)
+            ),
+        }
+    )
+    plan.update_status(conditions=list(conditions.values()))
+    return old is None or (old.status, old.reason, old.message) != (new.status, new.reason, new.message)
+
+
+def mark_as_current(plan: Plan, observed: Observed) -> None:
+    """`kubectl wait` ignores a condition that describes an older generation of the spec."""
+    current = {"observed_generation": observed.experiment["metadata"]["generation"]}
+    plan.update_status(conditions=[found.model_copy(update=current) for found in plan.status.conditions or []])

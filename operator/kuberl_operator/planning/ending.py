@@ -1,0 +1,40 @@
+"""The end of a run, which is final."""
+
+from kuberl_api.report import Outcome
+from kuberl_api.status import Status
+from kuberl_operator import pod_state
+from kuberl_operator.objects import TRAINER, WORKER, Object, is_terminating, timestamp
+from kuberl_operator.planning import conditions
+from kuberl_operator.planning.model import Deletion, Event, Observed, Plan
+
+
+def is_finished(status: Status) -> bool:
+    return status.phase in ("Succeeded", "Failed")
+
+
+def finish(plan: Plan, observed: Observed, outcome: Outcome) -> None:
+    succeeded = outcome.phase == "Succeeded"
+    plan.update_status(
+        phase=outcome.phase,
+        progress=outcome.progress or plan.status.progress,
+        workers=0,
+        last_error=plan.status.last_error if succeeded else outcome.message,
+        completion_time=timestamp(observed.now),
+    )
+    conditions.set_condition(plan, observed, conditions.READY, False, "Finished", "The run has ended.")
+    kind = conditions.COMPLETE if succeeded else conditions.FAILED
+    conditions.set_condition(plan, observed, kind, True, outcome.reason, outcome.message)
+    plan.events.append(Event("Normal" if succeeded else "Warning", outcome.reason, outcome.message))
+
+
+def free_pods(plan: Plan, observed: Observed) -> None:
+    """Removes whatever still runs. The trainer's pod has stopped, and stays for its log."""
+    running = [*observed.pods(WORKER), *filter(_has_a_running_container, observed.pods(TRAINER))]
+    plan.delete += [Deletion(pod) for pod in running if not is_terminating(pod)]
+
+
+def _has_a_running_container(pod: Object) -> bool:
+    """Such as an injected sidecar, which never ends by itself."""
+    return not pod_state.has_ended(pod) and any(
+        "running" in container.get("state", {}) for container in pod.get("status", {}).get("containerStatuses", [])
+    )

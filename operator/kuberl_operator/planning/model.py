@@ -1,0 +1,92 @@
+"""What the planner is given, and what it gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from kuberl_api.report import LiveReport
+from kuberl_api.status import Status
+from kuberl_api.stores import DataStore, Volume
+from kuberl_operator.objects import ROLE_LABEL, Object, label_of, name_of
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """The chart's answers to what a manifest leaves open."""
+
+    image: str
+    data_store: DataStore = field(default_factory=lambda: DataStore(volume=Volume()))
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """The API server's no to a child."""
+
+    kind: str
+    name: str
+    code: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Observed:
+    """One experiment, as far as the operator can see."""
+
+    experiment: Object
+    children: Sequence[Object]
+    now: datetime
+    # Becomes the experiment's credential if it has none yet.
+    spare_token: str = field(repr=False)
+    report: LiveReport | None = None
+    refusal: Refusal | None = None
+
+    def child(self, kind: str, name: str | None) -> Object | None:
+        return next((child for child in self.children if (child["kind"], name_of(child)) == (kind, name)), None)
+
+    def pods(self, role: str) -> list[Object]:
+        pods = (child for child in self.children if child["kind"] == "Pod")
+        return sorted((pod for pod in pods if label_of(pod, ROLE_LABEL) == role), key=name_of)
+
+
+@dataclass(frozen=True)
+class Event:
+    type: Literal["Normal", "Warning"]
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Creation:
+    body: Object
+    event: Event | None = None  # Posted once the object exists.
+
+
+@dataclass(frozen=True)
+class Deletion:
+    pod: Object
+    force: bool = False
+
+
+@dataclass
+class Plan:
+    """Filled in by one policy after another.
+
+    Creations and deletions follow only from the status that is already stored, never from the new one. So a
+    status that cannot be written leaves nothing done that it would have had to record first.
+    """
+
+    status: Status
+    create: list[Creation] = field(default_factory=list)
+    delete: list[Deletion] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)  # Posted once the status is stored.
+    wake_at: datetime | None = None
+
+    def update_status(self, **fields: Any) -> None:
+        self.status = self.status.model_copy(update=fields)
+
+    def wait_until(self, moment: datetime, now: datetime) -> bool:
+        """Whether the moment is still to come; if so, the experiment gets another look then."""
+        if now < moment:
+            self.wake_at = min(self.wake_at or moment, moment)
+        return now < moment

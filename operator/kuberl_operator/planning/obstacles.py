@@ -1,0 +1,104 @@
+"""Names what keeps an experiment from running, in words that stay the same while the cause does."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from kuberl_operator import pod_state
+from kuberl_operator.objects import CLAIM, ROLE_LABEL, TRAINER, Object, is_terminating, label_of, name_of, time_of
+from kuberl_operator.planning import workers
+from kuberl_operator.planning.model import Observed, Plan, Refusal
+
+# In a healthy start too, the scheduler says no until the claim is bound.
+SCHEDULING_PATIENCE = timedelta(seconds=5)
+# A worker that was restarted must run this long before it counts as mended.
+PROBATION = timedelta(seconds=30)
+
+_IMAGE_REASONS = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
+_CONTAINER_REASONS = {"CreateContainerConfigError", "CreateContainerError"}
+
+
+class Obstacle(NamedTuple):
+    reason: str
+    message: str
+
+
+def first_obstacle(plan: Plan, observed: Observed) -> Obstacle | None:
+    return next(_obstacles(plan, observed), None)
+
+
+def _obstacles(plan: Plan, observed: Observed) -> Iterator[Obstacle]:
+    trainers = [pod for pod in observed.pods(TRAINER) if not is_terminating(pod)]
+    for pod in trainers:
+        yield from _of_pod(plan, observed, pod)
+    if observed.refusal:
+        yield _of_refusal(observed.refusal)
+    if observed.report and observed.report.store_error:
+        yield Obstacle("StoreUnavailable", observed.report.store_error)
+    for pod in workers.live_pods(observed):
+        yield from _of_pod(plan, observed, pod)
+        yield from _of_restarts(plan, observed, pod)
+
+
+def _of_refusal(refusal: Refusal) -> Obstacle:
+    subject = f"{refusal.kind} {refusal.name}"
+    if refusal.code == 409:
+        return Obstacle("NameTaken", f"{subject} exists and does not belong to this experiment.")
+    # The server's message also says how much is in use, which keeps changing.
+    if quota := re.search(r"exceeded quota: ([^,]+), .*limited: (.*)", refusal.message):
+        return Obstacle("QuotaExceeded", f"{subject} does not fit quota {quota[1]}, which allows {quota[2]}.")
+    return Obstacle("CreationRefused", refusal.message)
+
+
+def _of_pod(plan: Plan, observed: Observed, pod: Object) -> Iterator[Obstacle]:
+    subject = "The trainer" if label_of(pod, ROLE_LABEL) == TRAINER else "A worker"
+    waiting = pod_state.container_state(pod, "waiting") or {}
+    scheduled = pod_state.condition(pod, "PodScheduled")
+    if waiting.get("reason") in _IMAGE_REASONS:
+        # The kubelet's own reason and message alternate between trying and backing off.
+        image = pod_state.our_container(pod)["image"]
+        yield Obstacle("ImagePullFailed", f"Image {image} cannot be pulled; check its name and imagePullSecrets.")
+    elif waiting.get("reason") in _CONTAINER_REASONS:
+        yield Obstacle("ContainerCannotStart", f"{subject} cannot start: {waiting.get('message')}")
+    elif scheduled.get("reason") == "Unschedulable":
+        if plan.wait_until(time_of(pod, "creationTimestamp") + SCHEDULING_PATIENCE, observed.now):
+            return
+        message = scheduled.get("message", "")
+        claim = next((child for child in observed.children if child["kind"] == CLAIM), None)
+        if claim and "PersistentVolumeClaim" in message and claim.get("status", {}).get("phase") != "Bound":
+            yield _of_unbound_claim(claim)
+        else:
+            yield Obstacle("Unschedulable", f"{subject} fits no node: {_scheduler_causes(message)}.")
+
+
+def _of_unbound_claim(claim: Object) -> Obstacle:
+    storage_class = claim["spec"].get("storageClassName")
+    size = claim["spec"]["resources"]["requests"]["storage"]
+    advice = (
+        f"check that storage class {storage_class} exists and can provide {size}"
+        if storage_class
+        else "the cluster has no default storage class; set spec.dataStore.volume.storageClassName"
+    )
+    return Obstacle("ClaimUnbound", f"Claim {name_of(claim)} has no volume: {advice}.")
+
+
+def _scheduler_causes(message: str) -> str:
+    """Drops the counts from `0/3 nodes are available: 1 Insufficient cpu, 2 ... . preemption: ...`."""
+    causes = re.sub(r"^\d+/\d+ nodes are available: ", "", message).partition(". ")[0].rstrip(".")
+    return ", ".join(sorted(re.split(r"(?:^|, )\d+ ", causes))).lstrip(", ")
+
+
+def _of_restarts(plan: Plan, observed: Observed, pod: Object) -> Iterator[Obstacle]:
+    container = pod_state.our_container(pod)
+    last_end = pod_state.container_state(pod, "terminated") or container.get("lastState", {}).get("terminated")
+    if last_end is None:
+        return
+    running = pod_state.container_state(pod, "running")
+    if running is None or plan.wait_until(datetime.fromisoformat(running["startedAt"]) + PROBATION, observed.now):
+        advice = (
+            "Raise spec.workers.resources.limits.memory."
+            if last_end.get("reason") == "OOMKilled"
+            else f"See `kubectl logs --previous {name_of(pod)}`."
+        )
+        yield Obstacle("WorkerCrashed", f"A worker {pod_state.describe_exit(last_end)}. {advice}")

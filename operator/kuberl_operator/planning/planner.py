@@ -1,0 +1,62 @@
+"""From what is observed to what must be done."""
+
+from kuberl_api import pod_contract
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import RLExperiment
+from kuberl_api.manifest import parse_experiment
+from kuberl_api.status import Status
+from kuberl_operator.objects import is_terminating, timestamp
+from kuberl_operator.planning import attempts, conditions, ending, readiness, workers
+from kuberl_operator.planning.model import Defaults, Observed, Plan
+from kuberl_operator.planning.obstacles import Obstacle
+
+
+def plan(observed: Observed, defaults: Defaults) -> Plan:
+    stored = Status.model_validate(observed.experiment.get("status", {}))
+    result = Plan(stored)
+    if is_terminating(observed.experiment):
+        return result  # The garbage collector is removing the children; making more would hold it up.
+    conditions.mark_as_current(result, observed)
+    workers.count(result, observed)
+
+    if ending.is_finished(stored):
+        ending.free_pods(result, observed)
+        return result
+    if outcome := attempts.outcome(observed, stored):
+        ending.finish(result, observed, outcome)
+        return result
+
+    try:
+        experiment = parse_experiment(observed.experiment)
+    except InputError as error:
+        # Not final: an edit can mend it. Pods that run are left alone meanwhile.
+        readiness.report(result, observed, Obstacle("InvalidSpec", str(error)))
+        return result
+
+    if stored.attempts is None:
+        _admit(result, observed, experiment, defaults)
+    else:
+        experiment = _with_recorded_defaults(experiment, stored)
+        attempts.keep_one_trainer(result, observed, experiment)
+        if ending.is_finished(result.status):
+            return result
+        workers.keep_replicas(result, observed, experiment, stored)
+    readiness.report(result, observed, wanted_workers=experiment.spec.workers.replicas)
+    return result
+
+
+def _admit(result: Plan, observed: Observed, experiment: RLExperiment, defaults: Defaults) -> None:
+    """Records the chart's defaults, so that a later change to the chart does not reach this run."""
+    result.update_status(
+        attempts=1,
+        image=defaults.image,
+        data_store=experiment.spec.data_store or defaults.data_store,
+        run_folder=pod_contract.run_folder(experiment, str(experiment.metadata.uid)),
+        selector=workers.selector(experiment),
+        start_time=timestamp(observed.now),
+    )
+
+
+def _with_recorded_defaults(experiment: RLExperiment, status: Status) -> RLExperiment:
+    filled_in = {"image": experiment.spec.image or status.image, "data_store": status.data_store}
+    return experiment.model_copy(update={"spec": experiment.spec.model_copy(update=filled_in)})

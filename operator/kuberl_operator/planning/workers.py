@@ -1,0 +1,55 @@
+"""One live pod for each worker index."""
+
+from collections import defaultdict
+from datetime import timedelta
+
+from kuberl_api.experiment import RLExperiment
+from kuberl_api.status import Status
+from kuberl_operator import pod_state
+from kuberl_operator.builders import names, pods
+from kuberl_operator.objects import WORKER, WORKER_INDEX_LABEL, Object, is_terminating, label_of, name_of, time_of
+from kuberl_operator.planning.model import Creation, Deletion, Event, Observed, Plan
+
+# A node that refuses pods fails each one at once; replacing them at once would flood the API server.
+SHORTEST_LIFE = timedelta(seconds=10)
+
+
+def selector(experiment: RLExperiment) -> str:
+    return ",".join(f"{label}={value}" for label, value in names.labels(experiment, WORKER).items())
+
+
+def live_pods(observed: Observed) -> list[Object]:
+    return [pod for pod in observed.pods(WORKER) if not is_terminating(pod) and not pod_state.has_ended(pod)]
+
+
+def count(plan: Plan, observed: Observed) -> None:
+    plan.update_status(replicas=len(live_pods(observed)))
+
+
+def keep_replicas(plan: Plan, observed: Observed, experiment: RLExperiment, stored: Status) -> None:
+    by_index = defaultdict(list)
+    for pod in observed.pods(WORKER):
+        by_index[label_of(pod, WORKER_INDEX_LABEL)].append(pod)
+
+    for index in range(experiment.spec.workers.replicas):
+        existing = by_index.pop(str(index), [])
+        # One that is terminating is not waited for: on a lost node it never goes.
+        staying = [pod for pod in existing if not is_terminating(pod)]
+        keeper = next((pod for pod in staying if _may_stay(plan, observed, experiment, pod)), None)
+        plan.delete += [Deletion(pod) for pod in staying if pod is not keeper]
+        if keeper is None:
+            body = pods.worker(experiment, index, max(map(_replacement_number, existing), default=-1) + 1)
+            replaced = Event("Normal", "WorkerReplaced", f"Created pod {name_of(body)} for worker {index}.")
+            plan.create.append(Creation(body, replaced if existing or index < (stored.replicas or 0) else None))
+
+    plan.delete += [Deletion(pod) for surplus in by_index.values() for pod in surplus if not is_terminating(pod)]
+
+
+def _may_stay(plan: Plan, observed: Observed, experiment: RLExperiment, pod: Object) -> bool:
+    if pod_state.has_ended(pod):
+        return plan.wait_until(time_of(pod, "creationTimestamp") + SHORTEST_LIFE, observed.now)
+    return not pods.is_outdated(pod, experiment, WORKER)
+
+
+def _replacement_number(pod: Object) -> int:
+    return int(name_of(pod).rpartition("-")[2])

@@ -1,0 +1,80 @@
+from kuberl_api.report import LiveReport, Progress
+from kuberl_operator.planning.model import Event, Refusal
+from tests.operator.story import Story
+
+UNBOUND = "0/1 nodes are available: pod has unbound immediate PersistentVolumeClaims. not found"
+
+
+def started():
+    story = Story().settle()
+    story.events.clear()
+    return story
+
+
+def test_a_bad_image_is_one_event_however_the_kubelet_words_it():
+    story = started()
+
+    for number, reason in enumerate(["ErrImagePull", "ImagePullBackOff"] * 2):
+        story.pod("run-trainer-1").waits(reason, f"try {number}")
+        story.settle()
+
+    assert story.reasons == ["ImagePullFailed"]
+    assert "trainer:1" in story.condition("Ready")["message"]
+
+
+def test_the_schedulers_causes_are_named_without_its_counts():
+    story = started()
+
+    for message in (
+        "0/3 nodes are available: 1 Insufficient nvidia.com/gpu, 2 node(s) were unschedulable. preemption: 0/3 no.",
+        "0/14 nodes are available: 10 node(s) were unschedulable, 4 Insufficient nvidia.com/gpu. preemption: 0/14.",
+    ):
+        story.pod("run-worker-0-0").is_unschedulable(message)
+        story.wait(5)
+
+    expected = "A worker fits no node: Insufficient nvidia.com/gpu, node(s) were unschedulable."
+    assert story.events == [Event("Warning", "Unschedulable", expected)]
+
+
+def test_a_claim_gets_a_moment_to_bind_before_it_is_blamed():
+    story = started()
+
+    story.pod("run-trainer-1").is_unschedulable(UNBOUND)
+
+    assert story.wait(4).events == []
+    assert story.wait(1).reasons == ["ClaimUnbound"]
+    assert "no default storage class" in story.condition("Ready")["message"]
+
+
+def test_a_quota_is_named_without_its_changing_use():
+    story = started()
+
+    for used in (3, 4):
+        message = f'pods "p" is forbidden: exceeded quota: team, requested: cpu=2, used: cpu={used}, limited: cpu=4'
+        story.refusal = Refusal("Pod", "p", 403, message)
+        story.settle()
+
+    assert story.events == [Event("Warning", "QuotaExceeded", "Pod p does not fit quota team, which allows cpu=4.")]
+
+
+def test_a_crash_loop_is_one_obstacle_until_the_worker_has_run_for_a_while():
+    story = Story.running()
+    crashed = {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}
+
+    for _ in range(2):
+        story.pod("run-worker-0-0").waits("CrashLoopBackOff", lastState=crashed)
+        story.wait(10).pod("run-worker-0-0").runs(lastState=crashed)
+        story.wait(10)
+
+    assert story.reasons == ["WorkerCrashed"]
+    assert "spec.workers.resources.limits.memory" in story.condition("Ready")["message"]
+    assert story.wait(20).condition("Ready")["status"] == "True"
+
+
+def test_a_store_that_cannot_be_written_is_named_while_training_goes_on():
+    story = Story.running()
+
+    story.report = LiveReport(progress=Progress(steps=1), workers=1, store_error="The disk is full.")
+
+    assert story.settle().events == [Event("Warning", "StoreUnavailable", "The disk is full.")]
+    assert story.status["phase"] == "Running"

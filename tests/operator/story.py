@@ -1,0 +1,152 @@
+"""An experiment in a pretend cluster, so that a planner test reads: this happens, then that is decided."""
+
+import itertools
+from datetime import UTC, datetime, timedelta
+
+from kuberl_api.report import Outcome
+from kuberl_operator.objects import ROLE_LABEL, name_of, timestamp
+from kuberl_operator.planning.model import Defaults, Observed
+from kuberl_operator.planning.planner import plan
+
+SUCCESS = Outcome(phase="Succeeded", reason="StepLimit", message="Done.")
+
+
+def experiment_object(name="run", uid="uid-1", **spec):
+    smallest = {"environment": {"id": "CartPole-v1"}, "agent": {"ppo": {}}, "stop": {"steps": 1000}}
+    return {
+        "apiVersion": "kuberl.dev/v1alpha1",
+        "kind": "RLExperiment",
+        "metadata": {"name": name, "namespace": "team", "uid": uid, "generation": 1, "resourceVersion": "1"},
+        "spec": smallest | spec,
+    }
+
+
+class Story:
+    def __init__(self, **spec):
+        self.experiment = experiment_object(**spec)
+        self.defaults = Defaults(image="trainer:1")
+        self.now = datetime(2030, 1, 1, tzinfo=UTC)
+        self.children = {}
+        self.events = []
+        self.report = self.refusal = None
+        self._uids = itertools.count()
+
+    @classmethod
+    def running(cls, **spec):
+        story = cls(**spec).settle()
+        for name in story.pod_names():
+            story.pod(name).runs()
+        story.settle().events.clear()
+        return story
+
+    def plan(self):
+        observed = Observed(self.experiment, list(self.children.values()), self.now, "token", self.report, self.refusal)
+        return plan(observed, self.defaults)
+
+    def step(self):
+        """Plans once, and does as the API server would. Returns whether anything changed."""
+        decided = self.plan()
+        for deletion in decided.delete:
+            pod = self.pod(name_of(deletion.pod))
+            pod.vanishes() if deletion.force or pod.has_ended else pod.is_deleted()
+        for creation in decided.create:
+            key = creation.body["kind"], name_of(creation.body)
+            assert key not in self.children
+            creation.body["metadata"] |= {"uid": f"child-{next(self._uids)}", "creationTimestamp": timestamp(self.now)}
+            self.children[key] = creation.body
+        self.events += filter(None, [*(creation.event for creation in decided.create), *decided.events])
+        before, self.experiment["status"] = self.status, decided.status.to_json()
+        return bool(decided.create or decided.delete or before != self.status)
+
+    def settle(self):
+        assert any(not self.step() for _ in range(10)), "the planner does not come to rest"
+        return self
+
+    def wait(self, seconds):
+        self.now += timedelta(seconds=seconds)
+        return self.settle()
+
+    def edit(self, **spec):
+        self.experiment["spec"] |= spec
+        self.experiment["metadata"]["generation"] += 1
+        return self.settle()
+
+    @property
+    def status(self):
+        return self.experiment.get("status", {})
+
+    @property
+    def reasons(self):
+        return [event.reason for event in self.events]
+
+    def condition(self, kind):
+        return next((found for found in self.status["conditions"] if found["type"] == kind), None)
+
+    def pod(self, name):
+        return Pod(self, self.children["Pod", name])
+
+    def pod_names(self):
+        """Those that are not on their way out."""
+        pods = (child for child in self.children.values() if child["kind"] == "Pod")
+        return sorted(name_of(pod) for pod in pods if "deletionTimestamp" not in pod["metadata"])
+
+
+class Pod:
+    """What can happen to a pod, as a kubelet or the scheduler reports it."""
+
+    def __init__(self, story, body):
+        self._story, self.body = story, body
+
+    @property
+    def container(self):
+        return self.body["spec"]["containers"][0]
+
+    @property
+    def has_ended(self):
+        return self.body.get("status", {}).get("phase") in ("Succeeded", "Failed")
+
+    def runs(self, **details):
+        state = {"running": {"startedAt": timestamp(self._story.now)}}
+        return self._reports("Running", state=state, ready=True, **details)
+
+    def waits(self, reason, message="", **details):
+        return self._reports("Pending", state={"waiting": {"reason": reason, "message": message}}, **details)
+
+    def exits(self, code, message="", reason="Error"):
+        state = {"terminated": {"exitCode": code, "reason": reason, "message": message}}
+        return self._reports("Failed" if code else "Succeeded", state=state)
+
+    def ends_with(self, outcome):
+        return self.exits(0 if outcome.phase == "Succeeded" else 1, outcome.termination_message())
+
+    def has_a_sidecar(self):
+        self.body["status"]["phase"] = "Running"
+        self.body["status"]["containerStatuses"].insert(0, {"name": "mesh", "state": {"running": {}}})
+        return self
+
+    def is_refused_by_its_node(self):
+        self.body["status"] = {"phase": "Failed", "reason": "OutOfcpu", "message": "Node didn't have enough cpu"}
+        return self
+
+    def is_unschedulable(self, message):
+        return self._has_condition(type="PodScheduled", status="False", reason="Unschedulable", message=message)
+
+    def is_disrupted(self, reason):
+        return self._has_condition(type="DisruptionTarget", status="True", reason=reason)
+
+    def is_deleted(self):
+        grace = timedelta(seconds=self.body["spec"]["terminationGracePeriodSeconds"])
+        self.body["metadata"].setdefault("deletionTimestamp", timestamp(self._story.now + grace))
+        return self
+
+    def vanishes(self):
+        del self._story.children["Pod", name_of(self.body)]
+
+    def _has_condition(self, **condition):
+        self.body.setdefault("status", {})["conditions"] = [condition]
+        return self
+
+    def _reports(self, phase, **details):
+        container = {"name": self.body["metadata"]["labels"][ROLE_LABEL], "image": self.container["image"], **details}
+        self.body.setdefault("status", {}).update(phase=phase, containerStatuses=[container])
+        return self

@@ -1,0 +1,80 @@
+import pytest
+
+from kuberl_operator.cache import Cache
+from kuberl_operator.objects import EXPERIMENT_LABEL, Key
+from tests.operator.story import experiment_object
+
+EXPERIMENT = experiment_object()
+
+
+def child(version, uid="pod-1", owner="uid-1", kind="Pod", **fields):
+    metadata = {
+        "name": "child",
+        "namespace": "team",
+        "uid": uid,
+        "resourceVersion": str(version),
+        "labels": {EXPERIMENT_LABEL: "run"},
+        "ownerReferences": [{"uid": owner}],
+    }
+    return {"kind": kind, "metadata": metadata, **fields}
+
+
+def versions(cache):
+    return [int(found["metadata"]["resourceVersion"]) for found in cache.children(EXPERIMENT)]
+
+
+@pytest.fixture
+def cache():
+    return Cache(on_change=lambda key: None)
+
+
+def test_only_news_queues_the_experiment():
+    changed = []
+    cache = Cache(changed.append)
+
+    for version in (9, 10, 10, 9):
+        cache.note(child(version))
+
+    assert (versions(cache), changed) == ([10], [Key("team", "run")] * 2)
+
+
+def test_a_late_answer_does_not_bring_back_what_was_deleted(cache):
+    cache.forget(child(6))
+    cache.expire_deletions()
+
+    cache.note(child(5))
+
+    assert versions(cache) == []
+
+
+def test_a_late_deletion_does_not_remove_the_successor_of_the_same_name(cache):
+    cache.note(child(7, uid="pod-2"))
+
+    cache.forget(child(6))
+
+    assert versions(cache) == [7]
+
+
+@pytest.mark.parametrize(("listed_at", "left"), [(4, [5]), (5, [])])
+def test_a_list_drops_what_it_lacks_unless_that_is_newer_than_the_list(cache, listed_at, left):
+    cache.note(child(5))
+
+    cache.replace_all("Pod", [], listed_at)
+
+    assert versions(cache) == left
+
+
+def test_the_children_of_a_deleted_namesake_are_not_ours(cache):
+    cache.note(child(5, owner="uid-0"))
+
+    assert versions(cache) == []
+
+
+def test_a_secret_is_remembered_without_its_content_and_only_while_its_experiment_is(cache):
+    cache.note(EXPERIMENT)
+    cache.note(child(5, kind="Secret", data={"token": "x"}))
+    assert [set(found) for found in cache.children(EXPERIMENT)] == [{"kind", "metadata"}]
+
+    cache.forget(EXPERIMENT)
+
+    assert versions(cache) == []

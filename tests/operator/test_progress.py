@@ -1,0 +1,49 @@
+import asyncio
+
+import aiohttp
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer as Server
+
+from kuberl_operator import progress
+
+REPORT = '{"progress": {"steps": 5}, "workers": 2, "fromANewerTrainer": 1}'
+
+
+def fetch_from(answer):
+    async def good(_):
+        return web.Response(text=REPORT)
+
+    async def handler(_):
+        return answer or await asyncio.Future()
+
+    async def scenario():
+        application = web.Application()
+        application.add_routes([web.get("/progress", handler), web.get("/elsewhere", good)])
+        async with Server(application) as server, aiohttp.ClientSession() as session:
+            return await progress.fetch_report(session, str(server.make_url("/progress")))
+
+    return asyncio.run(scenario())
+
+
+def test_a_report_is_read():
+    assert fetch_from(web.Response(text=REPORT)).progress.steps == 5
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        pytest.param({"text": "<html>"}, id="not-json"),
+        pytest.param({"text": REPORT.replace("5", "-5")}, id="out-of-range"),
+        pytest.param({"text": REPORT + " " * progress.MAX_REPORT_BYTES}, id="too-long"),
+        pytest.param({"status": 302, "headers": {"Location": "/elsewhere"}}, id="redirect"),
+    ],
+)
+def test_a_bad_answer_is_no_report(answer):
+    assert fetch_from(web.Response(**answer)) is None
+
+
+def test_a_trainer_that_hangs_is_given_up_on(monkeypatch):
+    monkeypatch.setattr(progress, "TIMEOUT_SECONDS", 0.05)
+
+    assert fetch_from(None) is None

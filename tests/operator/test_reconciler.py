@@ -1,0 +1,94 @@
+"""The reconciler against an API server that never sends a watch event, which is a cache at its stalest."""
+
+import asyncio
+import itertools
+
+import pytest
+
+from kuberl_operator.api_client import ApiError
+from kuberl_operator.cache import Cache
+from kuberl_operator.objects import Key, name_of
+from kuberl_operator.planning.model import Defaults
+from kuberl_operator.progress import ProgressPoller
+from kuberl_operator.reconciler import Reconciler
+from tests.operator.story import experiment_object
+
+
+class SilentApi:
+    def __init__(self):
+        self.objects, self.events, self.writes = {}, [], 0
+        self.status_error = self.lose_answer_to = None
+        self._versions = itertools.count(2)
+
+    async def get(self, item):
+        return self.objects[item["kind"], name_of(item)]
+
+    async def create(self, item):
+        if item["kind"] == "Event":
+            return self.events.append(item["reason"])
+        if (item["kind"], name_of(item)) in self.objects:
+            raise ApiError(409, "already exists")
+        stored = self.objects[item["kind"], name_of(item)] = self._written(item)
+        stored["metadata"]["uid"] = f"child-{len(self.objects)}"
+        if name_of(item) == self.lose_answer_to:
+            raise TimeoutError
+        return stored
+
+    async def replace_status(self, item, status):
+        if self.status_error:
+            raise ApiError(self.status_error, "no")
+        return self._written(item | {"status": status})
+
+    def _written(self, item):
+        self.writes += 1
+        return item | {"metadata": item["metadata"] | {"resourceVersion": str(next(self._versions))}}
+
+
+class Operator:
+    def __init__(self):
+        self.api, self.cache = SilentApi(), Cache(on_change=lambda key: None)
+        self.cache.note(experiment_object())
+        self._reconciler = Reconciler(self.api, self.cache, ProgressPoller(None, None), Defaults("trainer:1"))
+
+    def reconcile(self, times):
+        return [asyncio.run(self._reconciler.reconcile(Key("team", "run"))) for _ in range(times)][-1]
+
+    @property
+    def status(self):
+        return self.cache.experiments()[0].get("status", {})
+
+
+def test_each_child_is_made_once_and_then_nothing_is_written():
+    operator = Operator()
+
+    result = operator.reconcile(times=10)
+
+    assert (len(operator.api.objects), operator.api.writes, result.retry) == (5, 5 + 2, False)
+    assert (operator.status["trainerPod"], operator.api.events) == ("run-trainer-1", ["TrainerCreated"])
+
+
+def test_nothing_is_made_while_the_attempt_cannot_be_stored():
+    operator = Operator()
+    operator.api.status_error = 409
+
+    assert operator.reconcile(times=3).retry
+    assert operator.api.objects == {}
+
+
+@pytest.mark.parametrize("name", ["run-uid-1", "run-trainer-1"])
+def test_a_child_whose_answer_was_lost_is_recognised(name):
+    operator = Operator()
+    operator.api.lose_answer_to = name
+    with pytest.raises(TimeoutError):
+        operator.reconcile(times=2)
+
+    assert not operator.reconcile(times=1).retry
+    assert (len(operator.api.objects), operator.status["trainerPod"]) == (5, "run-trainer-1")
+
+
+def test_a_strangers_object_is_not_taken_over():
+    operator = Operator()
+    operator.api.objects["Service", "run-trainer"] = {"kind": "Service", "metadata": {"name": "run-trainer"}}
+
+    assert operator.reconcile(times=4).retry
+    assert (len(operator.api.objects), operator.api.events) == (1, ["NameTaken"])
