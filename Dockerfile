@@ -1,0 +1,29 @@
+# Two targets: `operator` and `trainer`. The base needs Python 3.11 or newer, with venv, and libstdc++.
+ARG BASE_IMAGE=python:3.11-slim
+
+FROM ${BASE_IMAGE} AS base
+RUN python -m venv /opt/kuberl \
+    && echo 'kuberl:x:10001:10001:KubeRL:/tmp:/usr/sbin/nologin' >>/etc/passwd \
+    && echo 'kuberl:x:10001:' >>/etc/group
+ENV PATH=/opt/kuberl/bin:$PATH PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+
+# KubeRL itself is installed apart and copied in last, so that a change to it rebuilds one small layer.
+FROM base AS package
+RUN pip install 'hatchling>=1.27,<2'
+COPY . /source
+RUN pip install --compile --no-deps --no-build-isolation --root /package /source
+
+# Bytecode is compiled at install because a pod's root file system is read-only.
+FROM base AS operator
+COPY requirements/operator.txt /opt/kuberl/requirements.txt
+RUN pip install --compile --no-deps --requirement /opt/kuberl/requirements.txt
+USER 10001:10001
+CMD ["python", "-m", "kuberl_operator"]
+COPY --from=package /package/opt/kuberl/lib /opt/kuberl/lib
+
+FROM base AS trainer
+COPY requirements/trainer.txt /opt/kuberl/requirements.txt
+RUN pip install --compile --no-deps --requirement /opt/kuberl/requirements.txt
+USER 10001:10001
+CMD ["kuberl", "--help"]
+COPY --from=package /package/opt/kuberl /opt/kuberl

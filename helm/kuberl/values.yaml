@@ -1,0 +1,17 @@
+operator:
+  # Required. The whole reference of an image built with `--target operator`.
+  image: ""
+  # Secrets in the release's namespace with which to pull it, such as [{name: registry}].
+  imagePullSecrets: []
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 512Mi}
+
+trainer:
+  # Required. The whole reference of an image built with `--target trainer`. It serves experiments that
+  # name no image of their own; a change reaches only those that are made afterwards.
+  image: ""
+
+crds:
+  # Set to false if the CRD is managed apart from this release. An uninstall never removes it.
+  install: true
