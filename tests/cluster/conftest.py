@@ -1,0 +1,84 @@
+"""One cluster for the whole session, with the chart installed, and a namespace for each test.
+
+docs/cluster.md lists the variables that keep the cluster up, or point the tests at another.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.cluster import local_lab
+from tests.cluster.kubectl import Cluster
+
+REPOSITORY = Path(__file__).parents[2]
+OTHER_KUBECONFIG = os.environ.get("KUBERL_TEST_KUBECONFIG")
+KEEP = os.environ.get("KUBERL_TEST_KEEP_CLUSTER") == "1"
+RELEASE = "kuberl-test"
+FAILED = pytest.StashKey[bool]()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    item.stash[FAILED] = report.failed
+    return report
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("cluster")
+    if OTHER_KUBECONFIG:
+        yield Cluster(Path(OTHER_KUBECONFIG).resolve(strict=True), scratch)
+        return
+    if obstacle := local_lab.obstacle():
+        pytest.skip(f"this machine cannot host the test cluster: {obstacle}. docs/cluster.md shows how to use another")
+    with local_lab.running(KEEP):
+        yield Cluster(local_lab.KUBECONFIG, scratch, prefix=(local_lab.SCRIPTS / "in",))
+
+
+def image(name, folder, *options):
+    if not OTHER_KUBECONFIG:
+        return local_lab.build_image(f"kuberl-{name}", folder, *options)
+    variable = f"KUBERL_TEST_{name.upper().replace('-', '_')}_IMAGE"
+    return os.environ.get(variable) or pytest.skip(f"{variable} must name an image that the cluster has")
+
+
+@pytest.fixture(scope="session")
+def operator_image(cluster):
+    return image("operator", REPOSITORY, "--target", "operator")
+
+
+@pytest.fixture(scope="session")
+def trainer_image(cluster):
+    return image("trainer", REPOSITORY, "--target", "trainer")
+
+
+@pytest.fixture(scope="session")
+def stand_in_image(operator_image):
+    return image("stand-in", Path(__file__).parent / "stand_in")
+
+
+@pytest.fixture(scope="session")
+def operator(cluster, operator_image):
+    """The operator's namespace, after `helm install`."""
+    namespace = cluster.new_namespace(RELEASE)
+    # Named before it is built, so that tests which need no TensorFlow never wait for that image.
+    trainer = os.environ.get("KUBERL_TEST_TRAINER_IMAGE") if OTHER_KUBECONFIG else None
+    values = f"operator.image={operator_image},trainer.image={trainer or 'localhost/kuberl-trainer:dev'}"
+    helm = ("helm", "--namespace", RELEASE)
+    cluster.run(*helm, "uninstall", RELEASE, "--wait", "--ignore-not-found")  # A kept cluster has the old code.
+    cluster.run(*helm, "install", RELEASE, REPOSITORY / "helm/kuberl", "--set", values, "--wait", "--timeout=3m")
+    yield namespace
+    if OTHER_KUBECONFIG:
+        cluster.run(*helm, "uninstall", RELEASE)
+        cluster.run("kubectl", "delete", "namespace", RELEASE)
+
+
+@pytest.fixture
+def namespace(request, cluster, operator):
+    namespace = cluster.new_namespace()
+    yield namespace
+    if request.node.stash.get(FAILED, False):
+        print(namespace.diagnosis(), operator.diagnosis(), sep="\n")
+    namespace.delete()

@@ -1,0 +1,116 @@
+"""Drives a cluster as a user does, with kubectl and helm."""
+
+import json
+import os
+import secrets
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from kuberl_api import pod_contract
+
+PATIENCE_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Always names its kubeconfig, so that the user's own is never read."""
+
+    kubeconfig: Path
+    scratch: Path
+    prefix: tuple = ()
+
+    def run(self, *command, stdin="", check=True):
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("HELM_")}
+        environment |= {"KUBECONFIG": str(self.kubeconfig), "KUBECACHEDIR": str(self.scratch / "kubectl")}
+        environment |= {f"HELM_{kind}_HOME": str(self.scratch / "helm") for kind in ("CACHE", "CONFIG", "DATA")}
+        result = subprocess.run([*self.prefix, *command], input=stdin, env=environment, capture_output=True, text=True)
+        assert not check or result.returncode == 0, f"{command} failed:\n{result.stdout}{result.stderr}"
+        return result
+
+    def new_namespace(self, name=None):
+        """One that admits only pods of the `restricted` level."""
+        name = name or f"kuberl-test-{secrets.token_hex(3)}"
+        namespace = Namespace(self, name)
+        labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+        namespace.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
+        eventually(lambda: namespace.find("serviceaccount/default"))
+        return namespace
+
+
+@dataclass(frozen=True)
+class Namespace:
+    cluster: Cluster
+    name: str
+
+    def attempt(self, *arguments, stdin=""):
+        """Runs kubectl, which may fail."""
+        return self.cluster.run("kubectl", "--namespace", self.name, *arguments, stdin=stdin, check=False)
+
+    def kubectl(self, *arguments, stdin=""):
+        return self.cluster.run("kubectl", "--namespace", self.name, *arguments, stdin=stdin).stdout
+
+    def apply(self, *objects):
+        self.kubectl("apply", "-f", "-", stdin="\n".join(map(json.dumps, objects)))
+
+    def patch(self, name, spec):
+        self.kubectl("patch", "rlexp", name, "--type=merge", "--patch", json.dumps({"spec": spec}))
+
+    def find(self, reference):
+        return json.loads(self.kubectl("get", reference, "--ignore-not-found", "-o", "json") or "null")
+
+    def names(self, kinds, selector=""):
+        return sorted(self.kubectl("get", kinds, "--selector", selector, "-o", "name").split())
+
+    def status(self, name):
+        return self.find(f"rlexp/{name}").get("status", {})
+
+    def condition(self, name, kind):
+        return next((found for found in self.status(name).get("conditions", []) if found["type"] == kind), {})
+
+    def wait(self, name, condition):
+        self.kubectl("wait", f"rlexp/{name}", f"--for=condition={condition}", f"--timeout={PATIENCE_SECONDS}s")
+
+    def events(self, name):
+        """(reason, message) of each event of an experiment."""
+        selector = f"involvedObject.kind=RLExperiment,involvedObject.name={name}"
+        listed = json.loads(self.kubectl("get", "events", "--field-selector", selector, "-o", "json"))
+        return [(event["reason"], event["message"]) for event in listed["items"]]
+
+    def fetch(self, pod, path):
+        """A page from a pod's metrics port, through the API server's proxy."""
+        url = f"/api/v1/namespaces/{self.name}/pods/{pod}:{pod_contract.METRICS_PORT}/proxy{path}"
+        return self.kubectl("get", "--raw", url)
+
+    def metrics(self, pod):
+        """A function that sums the samples of one metric which have the given labels."""
+        families = text_string_to_metric_families(self.fetch(pod, pod_contract.METRICS_PATH))
+        samples = [sample for family in families for sample in family.samples]
+
+        def value(name, **labels):
+            found = [s.value for s in samples if s.name == name and labels.items() <= s.labels.items()]
+            return sum(found) if found else None
+
+        return value
+
+    def delete(self):
+        # A namespace takes a while to empty itself, and its pods would take the next test's CPU.
+        self.kubectl("delete", "rlexp", "--all", "--wait=false")
+        self.kubectl("delete", f"namespace/{self.name}", "--wait=false")
+
+    def diagnosis(self):
+        parts = [self.attempt("describe", "rlexp"), self.attempt("get", "pods,events")]
+        parts += [self.attempt("logs", "--prefix", "--tail=40", pod) for pod in self.names("pods")]
+        return "\n".join(part.stdout + part.stderr for part in parts)
+
+
+def eventually(probe):
+    """Asks until the answer is true, and returns it."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (answer := probe()):
+        assert time.monotonic() < deadline, f"still {answer!r} after {PATIENCE_SECONDS} seconds"
+        time.sleep(0.3)
+    return answer

@@ -1,0 +1,112 @@
+"""A real Kubernetes cluster on this machine, without Docker: the Python side of the scripts in lab/."""
+
+import contextlib
+import io
+import json
+import os
+import platform
+import subprocess
+import tarfile
+from pathlib import Path
+
+from tests.support.programs import CACHE, conda_programs, exclusively
+
+SCRIPTS = Path(__file__).parent / "lab"
+LAB = CACHE / "lab"
+STATE = LAB / "state"
+KUBECONFIG = STATE / "admin.conf"
+IMAGES = LAB / "images"
+CONDA_PACKAGES = (
+    "kubernetes-server=1.34.3",
+    "kubernetes-node=1.34.3",
+    "kubernetes-client=1.34.3",
+    "kubernetes-helm=4.2.0",
+    "coredns=1.8.4",
+)
+
+
+def obstacle():
+    """Why this machine cannot host the lab, or None."""
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        return "it needs Linux on x86-64"
+    if os.geteuid() != 0:
+        return "it needs root"
+    release = platform.freedesktop_os_release()
+    if (release["ID"], release.get("VERSION_ID")) != ("debian", "12"):
+        return "it needs Debian 12, whose container tools it unpacks"
+    if not Path("/etc/apt/sources.list.d/debian.sources").exists():
+        return "it reads Debian's mirror from /etc/apt/sources.list.d/debian.sources, which is missing"
+    if not os.access("/sys/fs/cgroup/memory", os.W_OK):
+        return "it needs writable cgroup v1 hierarchies"
+    if subprocess.run(["unshare", "--net", "--mount", "true"], capture_output=True).returncode:
+        return "it needs the right to make namespaces, which an unprivileged container lacks"
+    return None
+
+
+@contextlib.contextmanager
+def running(keep):
+    """Starts the lab and tears it down. With `keep`, one that is up is used, and left up."""
+    programs = conda_programs(*CONDA_PACKAGES)
+    with exclusively(LAB):
+        try:
+            if not (keep and _is_up()):
+                _run("install.sh", programs)
+                _run("down.sh")  # What a killed session left.
+                _run("build.sh", "base")
+                _run("up.sh")
+                _load("localhost/pause:dev")
+            yield
+        finally:
+            if not keep:
+                _run("down.sh")
+
+
+def build_image(name, folder, *options):
+    """Builds a Dockerfile and gives the image to every node. Returns its reference."""
+    _run("build.sh", name, folder, *options)
+    reference = f"localhost/{name}:dev"
+    _load(reference)
+    return reference
+
+
+def _is_up():
+    probe = [SCRIPTS / "in", "kubectl", "get", "--raw", "/readyz"]
+    return (STATE / "ready").exists() and subprocess.run(probe, capture_output=True).returncode == 0
+
+
+def _load(reference):
+    """Sends each node only the blobs that it lacks, so that TensorFlow's layer travels once."""
+    index = json.loads((IMAGES / "index.json").read_text())
+    (entry,) = (
+        entry
+        for entry in index["manifests"]
+        if entry.get("annotations", {}).get("org.opencontainers.image.ref.name") == reference
+    )
+    entry["annotations"] = {"io.containerd.image.name": reference}
+    own_index = json.dumps({**index, "manifests": [entry]}).encode()
+    manifest = json.loads((IMAGES / _blob(entry["digest"])).read_text())
+    digests = {part["digest"] for part in (entry, manifest["config"], *manifest["layers"])}
+
+    for node in (path.stem for path in STATE.glob("node*.pid")):
+        present = _run("ctr", node, "content", "list", "--quiet").split()
+        command = [SCRIPTS / "ctr", node, "images", "import", "-"]
+        with (
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as importer,
+            tarfile.open(fileobj=importer.stdin, mode="w|", bufsize=1 << 20, copybufsize=1 << 20) as archive,
+        ):
+            header = tarfile.TarInfo("index.json")
+            header.size = len(own_index)
+            archive.addfile(header, io.BytesIO(own_index))
+            for name in ("oci-layout", *map(_blob, digests.difference(present))):
+                archive.add(IMAGES / name, name)
+        assert importer.returncode == 0, f"{node} could not import {reference}"
+
+
+def _blob(digest):
+    return f"blobs/{digest.replace(':', '/')}"
+
+
+def _run(script, *arguments):
+    result = subprocess.run([SCRIPTS / script, *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert result.returncode == 0, f"{script} failed:\n{result.stdout[-3000:]}{result.stderr[-3000:]}"
+    return result.stdout

@@ -1,0 +1,1 @@
+"""Shadows the real trainer in the stand-in image."""

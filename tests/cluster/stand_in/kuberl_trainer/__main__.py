@@ -1,0 +1,38 @@
+"""A trainer and a worker that do only what the operator can see. GET /finish or /crash ends the trainer."""
+
+import os
+import signal
+import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+from kuberl_api import pod_contract
+from kuberl_api.report import LiveReport, Outcome, Progress
+
+
+class Trainer(BaseHTTPRequestHandler):
+    def do_GET(self):
+        report = LiveReport(progress=Progress(steps=1234, mean_return=56.5), workers=7)
+        body = report.model_dump_json().encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+        if self.path == "/finish":
+            outcome = Outcome(phase="Succeeded", reason="StepLimit", message="Done.", progress=Progress(steps=9999))
+            Path(pod_contract.TERMINATION_MESSAGE_PATH).write_text(outcome.termination_message())
+            sys.exit(pod_contract.EXIT_DONE)
+        if self.path == "/crash":
+            sys.exit("The stand-in was told to crash.")
+
+    def log_message(self, *_):
+        pass
+
+
+signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+assert Path(pod_contract.CREDENTIAL_FOLDER, pod_contract.TOKEN_KEY).read_text()
+if sys.argv[1] == "worker":
+    signal.pause()
+else:
+    Path(pod_contract.DATA_FOLDER, "written").touch()
+    HTTPServer(("", pod_contract.METRICS_PORT), Trainer).serve_forever()
