@@ -2,12 +2,13 @@
 
 import asyncio
 import itertools
+from datetime import UTC, datetime
 
 import pytest
 
 from kuberl_operator.api_client import ApiError
 from kuberl_operator.cache import Cache
-from kuberl_operator.objects import Key, name_of
+from kuberl_operator.objects import Key, name_of, timestamp
 from kuberl_operator.planning.model import Defaults
 from kuberl_operator.progress import ProgressPoller
 from kuberl_operator.reconciler import Reconciler
@@ -29,7 +30,7 @@ class SilentApi:
         if (item["kind"], name_of(item)) in self.objects:
             raise ApiError(409, "already exists")
         stored = self.objects[item["kind"], name_of(item)] = self._written(item)
-        stored["metadata"]["uid"] = f"child-{len(self.objects)}"
+        stored["metadata"] |= {"uid": f"child-{len(self.objects)}", "creationTimestamp": timestamp(datetime.now(UTC))}
         if name_of(item) == self.lose_answer_to:
             raise TimeoutError
         return stored

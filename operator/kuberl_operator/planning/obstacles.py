@@ -12,6 +12,8 @@ from kuberl_operator.planning.model import Observed, Plan, Refusal
 
 # In a healthy start too, the scheduler says no until the claim is bound.
 SCHEDULING_PATIENCE = timedelta(seconds=5)
+# While a volume is being made for the chosen node, it says nothing at all.
+PROVISIONING_PATIENCE = timedelta(seconds=60)
 # A worker that was restarted must run this long before it counts as mended.
 PROBATION = timedelta(seconds=30)
 
@@ -52,24 +54,33 @@ def _of_refusal(refusal: Refusal) -> Obstacle:
 
 
 def _of_pod(plan: Plan, observed: Observed, pod: Object) -> Iterator[Obstacle]:
-    subject = "The trainer" if label_of(pod, ROLE_LABEL) == TRAINER else "A worker"
     waiting = pod_state.container_state(pod, "waiting") or {}
-    scheduled = pod_state.condition(pod, "PodScheduled")
     if waiting.get("reason") in _IMAGE_REASONS:
         # The kubelet's own reason and message alternate between trying and backing off.
         image = pod_state.our_container(pod)["image"]
         yield Obstacle("ImagePullFailed", f"Image {image} cannot be pulled; check its name and imagePullSecrets.")
     elif waiting.get("reason") in _CONTAINER_REASONS:
-        yield Obstacle("ContainerCannotStart", f"{subject} cannot start: {waiting.get('message')}")
-    elif scheduled.get("reason") == "Unschedulable":
-        if plan.wait_until(time_of(pod, "creationTimestamp") + SCHEDULING_PATIENCE, observed.now):
-            return
-        message = scheduled.get("message", "")
-        claim = next((child for child in observed.children if child["kind"] == CLAIM), None)
-        if claim and "PersistentVolumeClaim" in message and claim.get("status", {}).get("phase") != "Bound":
-            yield _of_unbound_claim(claim)
-        else:
-            yield Obstacle("Unschedulable", f"{subject} fits no node: {_scheduler_causes(message)}.")
+        yield Obstacle("ContainerCannotStart", f"{_subject(pod)} cannot start: {waiting.get('message')}")
+    elif pod_state.condition(pod, "PodScheduled").get("status") != "True" and not pod_state.our_container(pod):
+        yield from _of_unscheduled(plan, observed, pod)
+
+
+def _of_unscheduled(plan: Plan, observed: Observed, pod: Object) -> Iterator[Obstacle]:
+    scheduled = pod_state.condition(pod, "PodScheduled")
+    refused, message = scheduled.get("reason") == "Unschedulable", scheduled.get("message", "")
+    patience = SCHEDULING_PATIENCE if refused else PROVISIONING_PATIENCE
+    if plan.wait_until(time_of(pod, "creationTimestamp") + patience, observed.now):
+        return
+    claim = next((child for child in observed.children if child["kind"] == CLAIM), None)
+    awaits_claim = label_of(pod, ROLE_LABEL) == TRAINER and (not refused or "PersistentVolumeClaim" in message)
+    if awaits_claim and claim and claim.get("status", {}).get("phase") != "Bound":
+        yield _of_unbound_claim(claim)
+    elif refused:
+        yield Obstacle("Unschedulable", f"{_subject(pod)} fits no node: {_scheduler_causes(message)}.")
+
+
+def _subject(pod: Object) -> str:
+    return "The trainer" if label_of(pod, ROLE_LABEL) == TRAINER else "A worker"
 
 
 def _of_unbound_claim(claim: Object) -> Obstacle:

@@ -46,6 +46,13 @@ def test_a_claim_gets_a_moment_to_bind_before_it_is_blamed():
     assert "no default storage class" in story.condition("Ready")["message"]
 
 
+def test_a_volume_that_is_never_provisioned_is_blamed_though_the_scheduler_is_silent():
+    story = started()
+
+    assert story.wait(59).events == []
+    assert story.wait(1).reasons == ["ClaimUnbound"]
+
+
 def test_a_quota_is_named_without_its_changing_use():
     story = started()
 

@@ -1,0 +1,75 @@
+import asyncio
+
+import pytest
+from prometheus_client import REGISTRY
+
+from kuberl_api.experiment import KIND
+from kuberl_operator import controller, watches
+from kuberl_operator.api_client import ApiError
+from kuberl_operator.objects import name_of
+from kuberl_operator.planning.model import Defaults
+from tests.operator.story import experiment_object
+
+
+class Api:
+    """Lists three experiments. Writing the status of one hangs, and of another fails."""
+
+    def __init__(self):
+        self.reachable = True
+        self.written = asyncio.Queue()
+
+    async def list_all(self, kind, selector=""):
+        if not self.reachable:
+            raise ApiError(503, "unavailable")
+        names = ["hangs", "fails", "works"] if kind == KIND else []
+        return [experiment_object(name, uid=name) for name in names], 1
+
+    async def replace_status(self, item, status):
+        if name_of(item) == "hangs":
+            await asyncio.Future()
+        if name_of(item) == "fails":
+            raise ApiError(500, "broken")
+        self.written.put_nowait(name_of(item))
+        return item
+
+
+@pytest.fixture
+def run_with(monkeypatch):
+    """Runs a controller for as long as a scenario lasts, which stands where kopf's watches would."""
+
+    def run(scenario):
+        api = Api()
+        running = controller.Controller(api, None, Defaults("trainer:1"))
+        assert running.trouble(), "it is not healthy before it has seen the cluster"
+        monkeypatch.setattr(watches, "watch", lambda cache: asyncio.wait_for(scenario(running, api), 60))
+        asyncio.run(running.run())
+
+    return run
+
+
+def test_a_broken_or_slow_experiment_does_not_hold_up_another(run_with):
+    errors = REGISTRY.get_sample_value("kuberl_reconcile_errors_total")
+
+    async def scenario(running, api):
+        assert await api.written.get() == "works"
+        assert running.trouble() is None
+
+    run_with(scenario)
+
+    assert REGISTRY.get_sample_value("kuberl_reconcile_errors_total") > errors
+
+
+def test_it_is_unhealthy_while_it_cannot_list_and_recovers(run_with, monkeypatch):
+    for name, seconds in {"RELIST_SECONDS": 0.01, "RELIST_RETRY_SECONDS": 0.01, "STALE_SECONDS": 0.1}.items():
+        monkeypatch.setattr(controller, name, seconds)
+    seen = []
+
+    async def scenario(running, api):
+        for api.reachable in (False, True):
+            while ((trouble := running.trouble()) is None) != api.reachable:
+                await asyncio.sleep(0.01)
+            seen.append(trouble)
+
+    run_with(scenario)
+
+    assert seen == ["the cluster's objects could not be listed", None]
