@@ -4,6 +4,7 @@ docs/cluster.md lists the variables that keep the cluster up, or point the tests
 """
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,8 @@ def pytest_runtest_makereport(item):
 def cluster(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("cluster")
     if OTHER_KUBECONFIG:
+        if not (shutil.which("kubectl") and shutil.which("helm")):
+            pytest.skip("KUBERL_TEST_KUBECONFIG needs kubectl and helm on PATH")
         yield Cluster(Path(OTHER_KUBECONFIG).resolve(strict=True), scratch)
         return
     if obstacle := local_lab.obstacle():

@@ -47,18 +47,23 @@ def obstacle():
 def running(keep):
     """Starts the lab and tears it down. With `keep`, one that is up is used, and left up."""
     programs = conda_programs(*CONDA_PACKAGES)
-    with exclusively(LAB):
-        try:
-            if not (keep and _is_up()):
-                _run("install.sh", programs)
-                _run("down.sh")  # What a killed session left.
-                _run("build.sh", "base")
-                _run("up.sh")
-                _load("localhost/pause:dev")
-            yield
-        finally:
-            if not keep:
-                _run("down.sh")
+    with exclusively(LAB) as lock, contextlib.nullcontext() if keep else _torn_down_afterwards(lock):
+        if not (keep and _is_up()):
+            _run("install.sh", programs)
+            _run("down.sh")  # A cluster that was kept.
+            _run("build.sh", "base")
+            _run("up.sh")
+            _load("localhost/pause:dev")
+        yield
+
+
+@contextlib.contextmanager
+def _torn_down_afterwards(lock):
+    """By a process that waits for a pipe to close, which happens even if pytest is killed."""
+    command = ["bash", "-c", 'read; exec "$0"', SCRIPTS / "down.sh"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[lock.fileno()], start_new_session=True) as watcher:
+        yield
+    assert watcher.returncode == 0, "down.sh could not remove the cluster"
 
 
 def build_image(name, folder, *options):
