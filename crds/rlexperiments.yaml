@@ -1002,7 +1002,7 @@ spec:
                     minimum: 0
                     default: 0
                   stepsPerSecond:
-                    description: steps divided by seconds.
+                    description: The speed of the latest trainer, after its first update.
                     type: number
                     minimum: 0
                   meanReturn:

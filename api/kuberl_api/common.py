@@ -16,6 +16,6 @@ class Cadence(Choice):
     seconds: Positive | None = Field(None, description="Each time this many more seconds have been trained.")
 
 
-class UserCode(Model):
+class UserCode(Model):  # type: ignore[no-redef]
     entry_point: EntryPoint = Field(description="What to call, as module:name.")
-    kwargs: dict[str, Any] = Field(default_factory=dict, description="Its keyword arguments.")  # type: ignore[no-redef]
+    kwargs: dict[str, Any] = Field(default_factory=dict, description="Its keyword arguments.")

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from kuberl_api.agents import Agent, Network, PpoSchedules
-from kuberl_api.common import Cadence
+from kuberl_api.common import Cadence, UserCode
 from kuberl_api.metadata import Metadata
 from kuberl_api.pods import EnvFrom, EnvVar, Reference, Resources
-from kuberl_api.schema import Count, Model, ObjectName, Rule
+from kuberl_api.schema import MAX_COUNT, Count, Model, ObjectName, Rule
 from kuberl_api.stores import DataStore
 
 KIND = "RLExperiment"
@@ -19,9 +19,9 @@ MAX_ENVS_PER_WORKER = 1024
 RunId = Annotated[str, Field(max_length=63, pattern=r"^[A-Za-z0-9][-A-Za-z0-9_.]*$")]
 
 
-class Environment(Model):
+class Environment(Model):  # type: ignore[no-redef]
     id: str = Field(min_length=1, max_length=256, description="Whatever gymnasium.make takes.")
-    kwargs: dict[str, Any] = Field(default_factory=dict, description="Keyword arguments for the environment.")  # type: ignore[no-redef]
+    kwargs: dict[str, Any] = Field(default_factory=dict, description="Keyword arguments for the environment.")
     max_episode_steps: Count | None = Field(
         None, description="Truncates episodes at this length. Default: the environment's own limit."
     )
@@ -106,6 +106,35 @@ class FailurePolicy(Model):
         alias="onNaN",
         description="When an update gives NaN, Fail fails the run; Stop completes it with the last good weights.",
     )
+    max_environment_errors: int = Field(
+        3,
+        ge=0,
+        le=MAX_COUNT,
+        description="How often environments may raise, return nonsense or hang, and be rebuilt. "
+        "One more, in the life of one trainer, fails the run.",
+    )
+    step_timeout_seconds: float = Field(
+        300.0, gt=0, le=1e6, description="How long a worker may take to build its environments, or to step them once."
+    )
+
+
+class Hook(UserCode):  # type: ignore[no-redef]
+    every: Cadence | None = Field(None, description="When its on_fire is called. Default: after every update.")
+
+
+class InitFrom(Model):
+    run: str = Field(
+        min_length=1,
+        max_length=1024,
+        description="The other experiment's status.runFolder. Locally also a folder or a store's URL.",
+    )
+    checkpoint: str = Field("best", min_length=1, max_length=64, description="best, latest or a checkpoint's name.")
+    restore: Literal["Weights", "All"] = Field(
+        "Weights",
+        description="Weights starts a new run from the other's policy. All carries the other run on, "
+        "with its counters and optimizer; stop.steps is then the total.",
+    )
+    data_store: DataStore | None = Field(None, description="Where that run is kept. Default: as this one.")
 
 
 def _schedules_have_a_length() -> Rule:
@@ -131,6 +160,7 @@ class Spec(Model):
     trainer: Trainer = Field(default_factory=Trainer, description="The process that learns.")
     data_store: DataStore | None = Field(None, description="Where the run folder is kept. Default: {volume: {}}.")
     checkpoints: Checkpoints = Field(default_factory=Checkpoints, description="Snapshots that a run resumes from.")
+    init_from: InitFrom | None = Field(None, description="Starts from another run's checkpoint.")
     run_id: RunId | None = Field(
         None,
         description="Names the run folder. Default: the object's uid, or locally a hash of the immutable fields. "
@@ -141,8 +171,14 @@ class Spec(Model):
     )
     logging: Logging = Field(default_factory=Logging, description="The trainer's log.")
     summaries: Summaries = Field(default_factory=Summaries, description="The history in the run folder.")
+    hooks: list[Hook] = Field(
+        default_factory=list, max_length=64, description="Subclasses of kuberl.Hook, or functions of the run."
+    )
     stop: Stop = Field(description="When the run is complete: whichever comes first.")
     failure_policy: FailurePolicy = Field(default_factory=FailurePolicy, description="What to do about faults.")
+    setup: list[UserCode] = Field(
+        default_factory=list, max_length=64, description="Functions that every process calls first."
+    )
     image: str | None = Field(
         None, max_length=512, pattern=r"^[!-~]+$", description="The image of every pod. Default: the chart's."
     )
@@ -159,7 +195,7 @@ class Spec(Model):
     )
 
     rules = (_schedules_have_a_length(),)
-    immutable = ("seed", "environment", "agent", "network", "rollouts", "dataStore", "runId")
+    immutable = ("seed", "environment", "agent", "network", "rollouts", "setup", "initFrom", "runId", "dataStore")
 
 
 class RLExperiment(Model):

@@ -1,7 +1,9 @@
 """All that the operator and an experiment's pods have agreed on."""
 
 import json
+import re
 
+from kuberl_api.errors import InputError
 from kuberl_api.experiment import RLExperiment
 
 TRAINER_COMMAND = ("python", "-m", "kuberl_trainer", "trainer")
@@ -25,6 +27,9 @@ HEALTH_PATH = "/healthz"
 
 # The trainer's mount of a volume store. The run folder is below it.
 DATA_FOLDER = "/data"
+# Its read-only mount of the volume that holds `initFrom.run`, and the prefix of that store's variables.
+INIT_FOLDER = "/init"
+INIT_VARIABLE_PREFIX = "KUBERL_INIT_"
 # Holds a report.Outcome if, and only if, the run has ended.
 TERMINATION_MESSAGE_PATH = "/dev/termination-log"
 
@@ -37,6 +42,15 @@ def run_folder(experiment: RLExperiment, default_run_id: str) -> str:
     """The run's folder in its store. On a cluster the default id is the object's uid."""
     metadata = experiment.metadata
     return f"{metadata.namespace}/{metadata.name}/{experiment.spec.run_id or default_run_id}"
+
+
+def other_run_folder(experiment: RLExperiment) -> str:
+    """`initFrom.run`, which on a cluster must be the folder of a run in the same namespace."""
+    run = experiment.spec.init_from.run if experiment.spec.init_from else ""
+    namespace = experiment.metadata.namespace
+    if not re.fullmatch(f"{namespace}/[a-z][-a-z0-9]*/[A-Za-z0-9][-A-Za-z0-9_.]*", run):
+        raise InputError(f"spec.initFrom.run: must be another experiment's status.runFolder, {namespace}/NAME/ID")
+    return run
 
 
 def encode_experiment(experiment: RLExperiment) -> str:

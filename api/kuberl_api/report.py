@@ -21,7 +21,9 @@ class Progress(Report):
     episodes: int = Field(0, ge=0, le=MAX_COUNT, description="Training episodes that have ended.")
     updates: int = Field(0, ge=0, le=MAX_COUNT, description="Calls of the learner.")
     seconds: float = Field(0, ge=0, description="Time spent training, without start-up.")
-    steps_per_second: float | None = Field(None, ge=0, description="steps divided by seconds.")
+    steps_per_second: float | None = Field(
+        None, ge=0, description="The speed of the latest trainer, after its first update."
+    )
     mean_return: float | None = Field(None, description="The mean return of the last 100 training episodes.")
     evaluation_return: float | None = Field(
         None, description="The mean return of the latest evaluation; at the end, the final policy's."

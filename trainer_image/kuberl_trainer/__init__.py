@@ -1,0 +1,1 @@
+"""Everything that runs in trainer and worker pods, and in their local counterparts."""

@@ -1,0 +1,90 @@
+"""The `kuberl` command. Each subcommand imports what it needs, so that `--help` answers at once."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kuberl_api.errors import InputError
+
+_FILE = click.argument("file", type=click.Path(path_type=Path, readable=False))
+_SET = click.option(
+    "--set", "settings", multiple=True, metavar="PATH=VALUE", help="Overrides a field, such as spec.seed=3. Repeatable."
+)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        from kuberl_trainer.cpus import keep_numpy_on_one_thread
+        from kuberl_trainer.run_folder import SupersededError
+        from kuberl_trainer.stores.base import StoreError, StoreRefusedError
+        from kuberl_trainer.user_code import UserCodeError
+
+        keep_numpy_on_one_thread()
+        try:
+            return super().invoke(ctx)
+        except (InputError, StoreRefusedError) as error:
+            message, status = str(error), 2
+        except (StoreError, SupersededError) as error:
+            message, status = str(error), 1
+        except UserCodeError as error:
+            click.echo(error.details, err=True, nl=False)
+            message, status = str(error), 1
+        click.echo(f"Error: {message}", err=True)
+        sys.exit(status)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="kuberl")
+def main() -> None:
+    """Reinforcement learning from one manifest, on a laptop or on Kubernetes.
+
+    Exit status: 0 done, 1 the run failed, 2 the input is wrong.
+    """
+
+
+@main.command()
+@_FILE
+@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="The run folder. [default: runs/NAME-HASH]")
+@_SET
+@click.option("--fresh", is_flag=True, help="Moves an earlier run in that folder aside, and starts again.")
+@click.option("--debug", is_flag=True, help="Runs one worker in this process, so that a debugger works.")
+@click.option("--metrics-port", type=click.IntRange(1, 65535), metavar="N", help="Serves /metrics on 127.0.0.1:N.")
+def run(file: Path, settings: tuple[str, ...], **options: Any) -> None:
+    """Trains the experiment in FILE on this machine.
+
+    The same command again resumes an interrupted or failed run, goes on with a finished one if `stop` was
+    raised, and otherwise prints the result.
+    """
+    from kuberl_api.manifest import load_experiment
+
+    experiment = load_experiment(file, settings)
+    from kuberl.local_run import run_locally
+
+    sys.exit(run_locally(experiment, file, **options))
+
+
+@main.command()
+@_FILE
+@_SET
+def validate(file: Path, settings: tuple[str, ...]) -> None:
+    """Gives the API server's verdict on FILE, without a cluster."""
+    from kuberl_api.manifest import load_experiment
+
+    experiment = load_experiment(file, settings)
+    click.echo(f"{file}: {experiment.kind} {experiment.metadata.name} is valid")
+
+
+@main.command()
+@click.argument("run")
+@click.option("--episodes", type=click.IntRange(1, 10000), metavar="N", help="How many. [default: the run's]")
+@click.option("--checkpoint", default="latest", show_default=True, help="latest, best or a checkpoint's name.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Plays other episodes than the run's.")
+@click.option("--json", "as_json", is_flag=True, help="Prints meanReturn and returns as JSON.")
+def evaluate(run: str, as_json: bool, **options: Any) -> None:
+    """Plays the policy that is stored in the run folder RUN."""
+    from kuberl.evaluate import evaluate_run
+
+    scores = evaluate_run(run, **options)
+    click.echo(scores.as_json() if as_json else scores.as_text())

@@ -1,0 +1,90 @@
+"""Shows a local run's progress: a live panel on a terminal, and plain log lines anywhere else."""
+
+import logging
+import math
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from kuberl_api.experiment import Stop
+from kuberl_trainer import logs
+from kuberl_trainer.hooks.progress_log import PROGRESS_LOGGER
+from kuberl_trainer.training.monitor import Monitor
+
+_BARS = "▁▂▃▄▅▆▇█"
+_WIDTH = 30
+
+
+def sparkline(values: Sequence[float], width: int) -> str:
+    """The whole series, squeezed into at most so many characters."""
+    count = min(width, len(values))
+    shown = [values[math.ceil((index + 1) * len(values) / count) - 1] for index in range(count)]
+    low, high = min(shown, default=0), max(shown, default=0)
+    return "".join(_BARS[round((value - low) / ((high - low) or 1) * (len(_BARS) - 1))] for value in shown)
+
+
+class _Panel:
+    def __init__(self, monitor: Monitor, stop: Stop) -> None:
+        self._monitor, self._stop = monitor, stop
+        self._returns: list[float] = []
+        self._steps = 0
+
+    def __rich__(self) -> RenderableType:
+        monitor, stop, progress = self._monitor, self._stop, self._monitor.run.progress()
+        if progress.mean_return is not None and progress.steps > self._steps:
+            self._steps = progress.steps
+            self._returns.append(progress.mean_return)
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="dim", no_wrap=True)
+        table.add_column(width=_WIDTH, no_wrap=True)
+        table.add_column(no_wrap=True)
+        workers = f"{monitor.workers} worker{'s' * (monitor.workers != 1)}"
+        speed = f", {progress.steps_per_second:,.0f} steps/s" if progress.steps_per_second else ""
+        table.add_row(Text(monitor.run.name, "bold not dim"), monitor.stage, workers + speed)
+        for name, done, limit in (
+            ("Steps", progress.steps, stop.steps),
+            ("Episodes", progress.episodes, stop.episodes),
+        ):
+            if limit is None:
+                table.add_row(name, "", f"{done:,}")
+            else:
+                table.add_row(name, ProgressBar(limit, done, _WIDTH, complete_style="green"), f"{done:,} of {limit:,}")
+        if progress.mean_return is not None:
+            table.add_row("Return", Text(sparkline(self._returns, _WIDTH), "cyan"), f"{progress.mean_return:.5g}")
+        if progress.evaluation_return is not None:
+            table.add_row("Evaluation", "", f"{progress.evaluation_return:.5g}")
+        if stop.steps and progress.steps_per_second and progress.steps < stop.steps:
+            minutes, seconds = divmod(round((stop.steps - progress.steps) / progress.steps_per_second), 60)
+            table.add_row("Time left", "", f"{minutes // 60}:{minutes % 60:02}:{seconds:02}")
+        return table
+
+
+class _AbovePanel(logging.Handler):
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self._console = console
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name != PROGRESS_LOGGER:
+            style = "yellow" if record.levelno >= logging.WARNING else ""
+            line = Text.assemble((time.strftime("%H:%M:%S "), "dim"), (record.getMessage(), style))
+            self._console.print(line, soft_wrap=True)
+
+
+@contextmanager
+def showing_progress(monitor: Monitor, stop: Stop, plain: bool) -> Iterator[None]:
+    console = Console(stderr=True)
+    if plain or not sys.stderr.isatty() or console.is_dumb_terminal:
+        logs.log_to(logs.plain_lines())
+        yield
+        return
+    logs.log_to(_AbovePanel(console))
+    with Live(_Panel(monitor, stop), console=console, transient=True, redirect_stdout=sys.stdout.isatty()):
+        yield

@@ -1,0 +1,54 @@
+"""`kuberl evaluate`."""
+
+import contextlib
+import json
+import logging
+import statistics
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from kuberl.local_context import adopt
+from kuberl.runs import open_run
+from kuberl_api.errors import InputError
+from kuberl_trainer import logs, problem
+from kuberl_trainer.evaluation.play import play
+from kuberl_trainer.run_folder.checkpoints import Checkpoint, load_checkpoint
+from kuberl_trainer.training.start import check_fit
+
+
+@dataclass(frozen=True)
+class Scores:
+    checkpoint: Checkpoint
+    returns: list[float]
+    lengths: list[int]
+
+    def as_json(self) -> str:
+        scores = {"meanReturn": statistics.fmean(self.returns), "returns": self.returns, "lengths": self.lengths}
+        return json.dumps(scores | {"checkpoint": self.checkpoint.name, "steps": self.checkpoint.progress.steps})
+
+    def as_text(self) -> str:
+        returns = self.returns
+        return (
+            f"Mean return {statistics.fmean(returns):.5g} over {len(returns)} episodes "
+            f"(deviation {statistics.pstdev(returns):.3g}, from {min(returns):.5g} to {max(returns):.5g}), "
+            f"with the policy at {self.checkpoint.progress.steps:,} steps"
+        )
+
+
+def evaluate_run(run: str, episodes: int | None, checkpoint: str, seed: int | None) -> Scores:
+    logs.log_to(logs.plain_lines(), logging.WARNING)
+    store, experiment = open_run(run)
+    found = load_checkpoint(store, checkpoint)
+    if found is None:
+        raise InputError(f"{store.location} has no checkpoint yet")
+    chosen, snapshot, _ = found
+    spec = experiment.spec
+    evaluation = spec.evaluation.model_copy(update={"episodes": episodes or spec.evaluation.episodes})
+    spec = spec.model_copy(update={"evaluation": evaluation, "seed": spec.seed if seed is None else seed})
+    adopt(spec, Path.cwd())
+    with contextlib.redirect_stdout(sys.stderr):  # What the environment prints must not spoil the JSON.
+        problem.set_up(spec)
+        check_fit(snapshot, problem.probe_agent(spec), f"Checkpoint {chosen.name} in {store.location}")
+        played = play(spec, snapshot.weights)
+    return Scores(chosen, played.returns, played.lengths)

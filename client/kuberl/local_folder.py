@@ -1,0 +1,94 @@
+"""Chooses and guards the run folder of a local run."""
+
+import fcntl
+import hashlib
+import json
+import logging
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from kuberl_api import pod_contract
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import InitFrom, RLExperiment, Spec
+from kuberl_api.stores import DataStore
+from kuberl_trainer import run_folder
+from kuberl_trainer.defaults import with_defaults
+from kuberl_trainer.run_folder.attempts import attempts_with
+from kuberl_trainer.stores import open_location, open_store
+from kuberl_trainer.stores.base import Store
+from kuberl_trainer.stores.folder import FolderStore
+
+log = logging.getLogger("kuberl_trainer.local")
+
+
+def local_run_id(spec: Spec) -> str:
+    """Fields at their default are left out, so that a new field does not rename every run."""
+    fields = with_defaults(spec).model_dump(mode="json", exclude_defaults=True)
+    immutable = {name: fields[name] for name in Spec.immutable if name in fields}
+    return hashlib.sha256(json.dumps(immutable, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def _is_remote(settings: DataStore | None) -> bool:
+    return settings is not None and settings.chosen[0] not in ("volume", "nfs")
+
+
+def choose_store(experiment: RLExperiment, out: Path | None, suffix: str = "") -> Store:
+    spec = experiment.spec
+    if out is not None:
+        return FolderStore(Path(f"{out.resolve()}{suffix}") if suffix else out)
+    if _is_remote(spec.data_store):
+        return open_store(spec.data_store, pod_contract.run_folder(experiment, local_run_id(spec)) + suffix, Path())
+    return FolderStore(Path("runs", f"{experiment.metadata.name}-{spec.run_id or local_run_id(spec)}{suffix}"))
+
+
+def open_other_run(init_from: InitFrom, spec: Spec, manifest_folder: Path) -> Store:
+    """A URL, a folder from here or from the manifest, or a run folder in the manifest's store."""
+    run, settings = init_from.run, init_from.data_store or spec.data_store
+    if "://" in run or Path(run).exists():
+        return open_location(run)
+    if (manifest_folder / run).exists():
+        return FolderStore(manifest_folder / run)
+    if _is_remote(settings):
+        return open_store(settings, run, Path())
+    raise InputError(f"there is no folder {run}")
+
+
+def _our_keys(store: Store) -> list[str]:
+    keys = [key for folder in run_folder.FOLDERS for key in store.list(folder)]
+    return [file for file in run_folder.FILES if store.get(file) is not None] + keys
+
+
+def refuse_foreign_files(store: Store) -> None:
+    """A folder that is no run folder may be used only if we would overwrite nothing in it."""
+    if not attempts_with(store, "start.json") and (keys := _our_keys(store)):
+        raise InputError(f"{store.location} is not a run folder, and already has {keys[0]}. Choose another --out.")
+
+
+def move_aside(store: Store, experiment: RLExperiment, out: Path | None) -> None:
+    """Only the run's own files move."""
+    if keys := _our_keys(store):
+        aside = choose_store(experiment, out, time.strftime(".old-%Y%m%d-%H%M%S"))
+        # The attempts go last: until then, what is left is still known as a run folder.
+        for key in sorted(keys, key=lambda key: key.startswith("attempts/")):
+            store.move(key, aside)
+        log.info("Moved the earlier run to %s", aside.location)
+
+
+@contextmanager
+def locked(store: Store) -> Iterator[None]:
+    """Keeps a second run on this machine out. The system frees the lock however the process ends."""
+    identity = os.path.realpath(store.location) if isinstance(store, FolderStore) else store.location
+    name = f"kuberl-{os.getuid()}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]}.lock"
+    descriptor = os.open(Path(tempfile.gettempdir(), name), os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{store.location} is in use by another run. Stop it, or choose another --out.") from None
+        yield
+    finally:
+        os.close(descriptor)

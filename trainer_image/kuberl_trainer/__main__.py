@@ -1,0 +1,50 @@
+"""`python -m kuberl_trainer trainer|worker|evaluator`. Each role imports only what it needs."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+
+from kuberl_api import pod_contract
+from kuberl_trainer import logs
+from kuberl_trainer.child_process import TOKEN_VARIABLE, end_with_the_parent
+from kuberl_trainer.cpus import ONE_THREAD, keep_numpy_on_one_thread
+
+
+def _token() -> str:
+    mounted = Path(pod_contract.CREDENTIAL_FOLDER, pod_contract.TOKEN_KEY)
+    return os.environ.pop(TOKEN_VARIABLE, None) or mounted.read_text().strip()
+
+
+def main(role: str) -> int:
+    is_child = end_with_the_parent()
+    # A child's trainer reports for it.
+    logs.log_to(logs.plain_lines(), logging.WARNING if is_child else logging.INFO)
+    if role == "trainer":
+        keep_numpy_on_one_thread()
+        from kuberl_trainer.pod import run_trainer
+
+        return run_trainer(_token())
+
+    os.environ.update(ONE_THREAD)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Unwinds, so that the environments are closed.
+    if role == "evaluator":
+        from kuberl_trainer.evaluation.process import serve
+
+        serve()
+    else:
+        from kuberl_trainer.transport.messages import Hello
+        from kuberl_trainer.worker.session import work
+
+        name = f"process {os.getpid()}" if is_child else socket.gethostname()
+        hello = Hello(index=int(os.environ[pod_contract.WORKER_INDEX_VARIABLE]), name=name)
+        work(os.environ[pod_contract.TRAINER_ADDRESS_VARIABLE], _token(), hello)
+    return 0
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] not in (["trainer"], ["worker"], ["evaluator"]):
+        sys.exit(__doc__)
+    sys.exit(main(sys.argv[1]))

@@ -1,0 +1,26 @@
+"""How many processors this process may really use. Libraries would size their pools to the whole node."""
+
+import math
+import os
+from pathlib import Path
+
+_NUMPY_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+ONE_THREAD = dict.fromkeys((*_NUMPY_POOLS, "TF_NUM_INTRAOP_THREADS"), "1")
+
+
+def cpu_limit(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        try:
+            quota, period = (int(word) for name in files for word in (cgroup / name).read_text().split())
+        except (OSError, ValueError):  # The other version of cgroups, or a quota of "max".
+            continue
+        if quota > 0:
+            return min(cpus, math.ceil(quota / period))
+    return cpus
+
+
+def keep_numpy_on_one_thread() -> None:
+    """Takes effect only before NumPy is imported. Its matrices here are too small to gain from more."""
+    for name in _NUMPY_POOLS:
+        os.environ.setdefault(name, "1")

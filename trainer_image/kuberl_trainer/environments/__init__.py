@@ -1,0 +1,1 @@
+"""Gymnasium environments, and the translation between their spaces and arrays."""

@@ -1,0 +1,1 @@
+"""Measures frozen weights, apart from training."""

@@ -1,0 +1,80 @@
+"""What a hook is, and what it sees."""
+
+import math
+from typing import Any, NamedTuple
+
+from kuberl_api.report import Progress
+
+
+class Ending(NamedTuple):
+    phase: str
+    reason: str
+    message: str
+
+
+class Run:
+    """The run so far. The counters carry on after a resume."""
+
+    def __init__(self, name: str, folder: str) -> None:
+        self.name = name
+        # The run folder: a path, or a store's URL.
+        self.folder = folder
+        self.steps = 0
+        self.episodes = 0
+        self.updates = 0
+        self.seconds = 0.0
+        # The latest value of each metric, by its name in the history.
+        self.metrics: dict[str, float] = {}
+        # The name of the checkpoint that was written last.
+        self.checkpoint: str | None = None
+        self.ending: Ending | None = None
+
+    def log(self, name: str, value: float) -> None:
+        """Sets a metric of your own, which enters the history and TensorBoard."""
+        if not isinstance(name, str) or name in (*Progress.field_names(), "time"):
+            raise ValueError(f"{name!r} cannot name a metric: it must be a string, and not one of the run's own")
+        self.metrics[name] = float(value)
+
+    def stop(self, message: str = "A hook stopped the run.") -> None:
+        """Completes the run, with a final evaluation and checkpoint."""
+        self.end("Succeeded", "StoppedByHook", str(message))
+
+    def end(self, phase: str, reason: str, message: str) -> None:
+        """The first reason stands."""
+        self.ending = self.ending or Ending(phase, reason, message)
+
+    def fail(self, reason: str, message: str) -> None:
+        """Also overrides a success or an interruption that is under way."""
+        if self.ending is None or self.ending.phase != "Failed":
+            self.ending = Ending("Failed", reason, message)
+
+    def progress(self) -> Progress:
+        counters = {"steps": self.steps, "episodes": self.episodes, "updates": self.updates, "seconds": self.seconds}
+        figures = {name: value for name, value in self.metrics.copy().items() if math.isfinite(value)}
+        return Progress.model_validate(figures | counters)
+
+
+class Hook:
+    """Override what you need. Every method runs in the trainer, between updates."""
+
+    def on_start(self, run: Run) -> None:
+        """Before the first update, and again after each resume."""
+
+    def on_fire(self, run: Run) -> None:
+        """Each time the hook's `every` has passed: once, however far the counter jumped."""
+
+    def on_evaluation(self, run: Run) -> None:
+        """After an evaluation has ended; its mean is `run.metrics["evaluationReturn"]`."""
+
+    def on_checkpoint(self, run: Run) -> None:
+        """After the checkpoint `run.checkpoint` is whole in the store."""
+
+    def on_end(self, run: Run) -> None:
+        """When this trainer stops, for the reason in `run.ending`, before its last checkpoint."""
+
+    def state(self) -> dict[str, Any]:
+        """What to keep in checkpoints: JSON values and NumPy arrays."""
+        return {}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Gets what `state` gave, on a resume, before `on_start`."""

@@ -1,0 +1,37 @@
+"""Adds rows to the history."""
+
+import math
+import statistics
+import time
+
+from kuberl_trainer.evaluation.backlog import Evaluation
+from kuberl_trainer.hooks.base import Hook, Run
+from kuberl_trainer.run_folder.writer import Writer
+
+
+class Summaries(Hook):
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._steps = 0
+
+    def on_start(self, run: Run) -> None:
+        self._steps = run.steps
+
+    def on_fire(self, run: Run) -> None:
+        if run.steps > self._steps:
+            self._steps = run.steps
+            metrics = {name: value for name, value in run.metrics.items() if math.isfinite(value)}
+            self._writer.add_row("training", {"time": time.time(), **run.progress().to_json(), **metrics})
+
+    def on_end(self, run: Run) -> None:
+        self.on_fire(run)
+
+    def add_evaluation(self, evaluation: Evaluation) -> None:
+        row = {
+            "time": time.time(),
+            **evaluation.snapshot.progress.model_dump(include={"steps", "episodes", "updates", "seconds"}),
+            "meanReturn": evaluation.mean_return,
+            "returnDeviation": statistics.pstdev(evaluation.returns),
+            "meanLength": statistics.fmean(evaluation.lengths),
+        }
+        self._writer.add_row("evaluation", row)

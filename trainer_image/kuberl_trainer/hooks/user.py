@@ -1,0 +1,84 @@
+"""The hooks that a manifest names."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from kuberl_api import experiment
+from kuberl_api.errors import InputError
+from kuberl_trainer import user_code
+from kuberl_trainer.hooks.base import Hook, Run
+from kuberl_trainer.state import State, split_arrays
+from kuberl_trainer.user_code import UserCodeError
+
+
+class FunctionHook(Hook):
+    def __init__(self, function: Callable[[Run], object]) -> None:
+        self._function = function
+
+    def on_fire(self, run: Run) -> None:
+        self._function(run)
+
+
+class UserHook(Hook):
+    """Passes each event on. An error goes to `report`, so that the other hooks still end the run in order."""
+
+    report: Callable[[UserCodeError], None]
+
+    def __init__(self, settings: experiment.Hook, field: str) -> None:
+        self.name, self.every = settings.entry_point, settings.every
+        target = user_code.resolve(settings.entry_point, f"{field}.entryPoint")
+        if inspect.isclass(target) and not issubclass(target, Hook):
+            raise InputError(f"{field}.entryPoint: {self.name} must be a subclass of kuberl.Hook, or a function")
+        self._hook: Hook = (
+            user_code.call(settings, field)
+            if inspect.isclass(target)
+            else FunctionHook(lambda run: target(run, **settings.kwargs))
+        )
+        self._broken = False
+        self._last_state: State = {}
+
+    def _call(self, method: str, *arguments: Any) -> None:
+        if self._broken:
+            return
+        try:
+            answer = getattr(self._hook, method)(*arguments)
+            if method == "state":
+                split_arrays(answer)  # Here its faults are the hook's; later they would be the writer's.
+                self._last_state = copy.deepcopy(answer)
+        except Exception as error:
+            self._broken = True
+            self.report(UserCodeError.caught(f"The hook {self.name}", error))
+
+    def on_start(self, run: Run) -> None:
+        self._call("on_start", run)
+
+    def on_fire(self, run: Run) -> None:
+        self._call("on_fire", run)
+
+    def on_evaluation(self, run: Run) -> None:
+        self._call("on_evaluation", run)
+
+    def on_checkpoint(self, run: Run) -> None:
+        self._call("on_checkpoint", run)
+
+    def on_end(self, run: Run) -> None:
+        self._call("on_end", run)
+
+    def state(self) -> State:
+        self._call("state")
+        return self._last_state
+
+    def restore(self, state: State) -> None:
+        self._last_state = state
+        self._call("restore", copy.deepcopy(state))
+
+
+def user_hooks(settings: list[experiment.Hook]) -> dict[str, UserHook]:
+    """By the name under which each one's state is kept, which survives adding or removing other hooks."""
+    hooks: dict[str, UserHook] = {}
+    for index, one in enumerate(settings):
+        twins = sum(hook.name == one.entry_point for hook in hooks.values())
+        hooks[f"hook {one.entry_point} {twins}"] = UserHook(one, f"spec.hooks[{index}]")
+    return hooks

@@ -1,0 +1,1 @@
+"""Networks as functions of their weights, written once for NumPy and TensorFlow."""

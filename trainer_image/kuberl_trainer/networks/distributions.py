@@ -1,0 +1,71 @@
+"""A policy's distribution over actions: categorical for each choice, Gaussian for each continuous element."""
+
+import math
+
+import numpy as np
+
+from kuberl_trainer.arrays import Arrays
+from kuberl_trainer.environments.actions import Actions
+from kuberl_trainer.networks.lazy_tensorflow import tf
+from kuberl_trainer.networks.ops import Ops, Tensor, Tensors
+
+# Not minus infinity, whose product with a probability of 0 is NaN.
+IMPOSSIBLE = -1e9
+_HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
+
+
+class ActionDistribution:
+    """Its parameters are `logits` [rows, choices, widest choice], and `mean` and `logStd` [rows, elements]."""
+
+    def __init__(self, actions: Actions, initial_log_std: float) -> None:
+        sizes = np.array(actions.choice_sizes, int)
+        self._logits_shape = (-1, len(sizes), int(sizes.max(initial=0)))
+        self._logits_size = self._logits_shape[1] * self._logits_shape[2]
+        self._continuous_size = actions.continuous_size
+        self._initial_log_std = initial_log_std
+        padded = np.arange(self._logits_shape[2]) >= sizes[:, None]
+        self._padding = np.where(padded, IMPOSSIBLE, 0).astype(np.float32) if padded.any() else None
+        self.input_size = self._logits_size + self._continuous_size
+
+    def initial_weights(self) -> Arrays:
+        size = self._continuous_size
+        return {"policy/logStd": np.full(size, self._initial_log_std, np.float32)} if size else {}
+
+    def parameters(self, ops: Ops, weights: Tensors, outputs: Tensor) -> dict[str, Tensor]:
+        parameters = {}
+        if self._continuous_size:
+            parameters["mean"] = mean = outputs[:, self._logits_size :]
+            parameters["logStd"] = weights["policy/logStd"] + 0 * mean
+            outputs = outputs[:, : self._logits_size]
+        if self._logits_size:
+            logits = ops.reshape(outputs, self._logits_shape)
+            parameters["logits"] = logits if self._padding is None else logits + self._padding
+        return parameters
+
+
+def sample(parameters: Arrays, random: np.random.Generator | None) -> Arrays:
+    """An action for each row; without `random`, the most likely one."""
+    actions = {}
+    if "logits" in parameters:
+        logits = parameters["logits"]
+        actions["discrete"] = (logits if random is None else logits + random.gumbel(size=logits.shape)).argmax(-1)
+    if "mean" in parameters:
+        actions["continuous"] = mean = parameters["mean"]
+        if random is not None:
+            actions["continuous"] = mean + np.exp(parameters["logStd"]) * random.standard_normal(mean.shape, np.float32)
+    return actions
+
+
+def log_probability_and_entropy(parameters: Tensors, actions: Tensors) -> tuple[Tensor, Tensor]:
+    """For each row, in TensorFlow."""
+    log_probability = entropy = 0.0
+    if "logits" in parameters:
+        logs = tf.nn.log_softmax(parameters["logits"])
+        log_probability += tf.reduce_sum(logs * tf.one_hot(actions["discrete"], logs.shape[-1]), [1, 2])
+        entropy -= tf.reduce_sum(logs * tf.exp(logs), [1, 2])
+    if "mean" in parameters:
+        log_std = parameters["logStd"]
+        standardised = (actions["continuous"] - parameters["mean"]) * tf.exp(-log_std)
+        log_probability -= tf.reduce_sum(0.5 * tf.square(standardised) + log_std + _HALF_LOG_2PI, 1)
+        entropy += tf.reduce_sum(log_std + 0.5 + _HALF_LOG_2PI, 1)
+    return log_probability, entropy

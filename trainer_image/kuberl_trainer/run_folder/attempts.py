@@ -1,0 +1,89 @@
+"""Each trainer of a run is one attempt. A higher attempt supersedes a lower one, which must then stop writing.
+
+The stores have no conditional write, so a superseded trainer can slip in one more operation. That is harmless,
+because it writes only under its own name, deletes nothing of a higher attempt, and repairs the shared files.
+"""
+
+import json
+import re
+import secrets
+from dataclasses import dataclass
+
+from kuberl_api.report import Result
+from kuberl_trainer import run_folder
+from kuberl_trainer.run_folder import SupersededError
+from kuberl_trainer.stores.base import Store
+
+ATTEMPT = r"\d{6}-[0-9a-f]{6}"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The checkpoint from which an attempt went on."""
+
+    attempt: str
+    steps: int
+
+
+def attempts_with(store: Store, file: str) -> list[str]:
+    """Lowest first. Two that took the same number are ordered by their suffix."""
+    matches = (re.fullmatch(f"attempts/({ATTEMPT})/{re.escape(file)}", key) for key in store.list("attempts/"))
+    return [match[1] for match in matches if match]
+
+
+def read_newest(store: Store, file: str) -> bytes | None:
+    """The truth behind a shared file such as result.json, which is only a copy."""
+    attempts = attempts_with(store, file)
+    return store.get(f"attempts/{attempts[-1]}/{file}") if attempts else None
+
+
+def read_result(store: Store) -> Result | None:
+    try:
+        return Result.model_validate_json(read_newest(store, run_folder.RESULT) or b"")
+    except ValueError:  # None yet, or damaged: the checkpoints say where the run is.
+        return None
+
+
+def read_origin(store: Store, attempt: str) -> Origin | None:
+    origin = json.loads(store.get(f"attempts/{attempt}/start.json") or b"{}").get("resumedFrom")
+    return None if origin is None else Origin(origin["attempt"], origin["steps"])
+
+
+class Attempt:
+    """All writing to a run folder goes through this fence."""
+
+    def __init__(self, store: Store, origin: Origin | None) -> None:
+        self.store = store
+        earlier = attempts_with(store, "start.json")
+        self.number = int(earlier[-1].partition("-")[0]) + 1 if earlier else 1
+        self.name = f"{self.number:06d}-{secrets.token_hex(3)}"
+        start = {"resumedFrom": origin and {"attempt": origin.attempt, "steps": origin.steps}}
+        store.put(f"attempts/{self.name}/start.json", json.dumps(start).encode())
+
+    def check(self) -> None:
+        attempts = attempts_with(self.store, "start.json")
+        if self.name not in attempts:
+            raise SupersededError(f"{self.store.location} was moved or emptied while this trainer ran")
+        if attempts[-1] != self.name:
+            raise SupersededError(f"another trainer (attempt {attempts[-1]}) has taken over {self.store.location}")
+
+    def put(self, key: str, data: bytes) -> None:
+        self.check()
+        self.store.put(key, data)
+
+    def delete(self, key: str) -> None:
+        self.check()
+        self.store.delete(key)
+
+    def publish(self, file: str, data: bytes) -> None:
+        """Writes one of the shared files: under this attempt's name, and then as the copy at the top."""
+        self.put(f"attempts/{self.name}/{file}", data)
+        self.put(file, data)
+        try:
+            self.check()
+        except SupersededError:
+            # The copy may have landed on top of the successor's.
+            newest = read_newest(self.store, file)
+            if newest is not None:
+                self.store.put(file, newest)
+            raise

@@ -1,0 +1,158 @@
+"""The format of a checkpoint: immutable files, and a manifest with their checksums that is written last."""
+
+import hashlib
+import json
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from kuberl_api.errors import InputError, did_you_mean
+from kuberl_api.report import Progress
+from kuberl_trainer import arrays
+from kuberl_trainer.arrays import MalformedError
+from kuberl_trainer.run_folder.attempts import ATTEMPT
+from kuberl_trainer.state import Snapshot, join_arrays, split_arrays
+from kuberl_trainer.stores.base import Store
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+_FILES = ("weights.safetensors", "state.safetensors", "state.json")
+# Names sort by attempt, then by steps, then by the order of writing.
+KEY = re.compile(rf"checkpoints/(?P<name>(?P<attempt>{ATTEMPT})-\d{{16}}-\d+)/(?P<file>[^/]+)")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    progress: Progress
+    # The evaluation of these very weights, if there was one.
+    evaluation_return: float | None
+    weights_digest: str
+
+    @property
+    def attempt(self) -> str:
+        return self.name.rsplit("-", 2)[0]
+
+    def key(self, file: str) -> str:
+        return f"checkpoints/{self.name}/{file}"
+
+
+def checkpoint_name(attempt: str, steps: int, sequence: int) -> str:
+    return f"{attempt}-{steps:016d}-{sequence:06d}"
+
+
+def write_checkpoint(
+    put: Callable[[str, bytes], None], name: str, snapshot: Snapshot, evaluation_return: float | None
+) -> Checkpoint:
+    checkpoint = Checkpoint(name, snapshot.progress, evaluation_return, arrays.digest(snapshot.weights))
+    state_text, state_arrays = split_arrays(snapshot.components)
+    contents = (arrays.to_bytes(snapshot.weights), arrays.to_bytes(state_arrays), state_text)
+    manifest = {
+        "formatVersion": FORMAT_VERSION,
+        "progress": snapshot.progress.to_json(),
+        "evaluationReturn": evaluation_return,
+        "weightsDigest": checkpoint.weights_digest,
+        "files": {file: _checksum(data) for file, data in zip(_FILES, contents, strict=True)},
+    }
+    for file, data in zip(_FILES, contents, strict=True):
+        put(checkpoint.key(file), data)
+    put(checkpoint.key(MANIFEST), json.dumps(manifest | {"checksum": _own_checksum(manifest)}, indent=2).encode())
+    return checkpoint
+
+
+def list_checkpoints(store: Store) -> list[Checkpoint]:
+    """Those with a whole manifest, oldest first. One without any was never finished, and is passed over."""
+    found = []
+    for match in filter(None, map(KEY.fullmatch, store.list("checkpoints/"))):
+        if match["file"] == MANIFEST:
+            try:
+                manifest = _read_manifest(store, match["name"])
+            except MalformedError as error:
+                log.warning("Checkpoint %s is damaged and will not be used: %s", match["name"], error)
+                continue
+            progress = Progress.model_validate(manifest["progress"])
+            found.append(Checkpoint(match["name"], progress, manifest["evaluationReturn"], manifest["weightsDigest"]))
+    return found
+
+
+def read_snapshot(store: Store, checkpoint: Checkpoint) -> Snapshot:
+    checksums = _read_manifest(store, checkpoint.name)["files"]
+    contents = []
+    for file in _FILES:
+        data = store.get(checkpoint.key(file))
+        if data is None or _checksum(data) != checksums[file]:
+            raise MalformedError(f"{file} is missing" if data is None else f"{file} does not match its checksum")
+        contents.append(data)
+    weights, state_arrays, state_text = contents
+    components = join_arrays(state_text, arrays.from_bytes(state_arrays))
+    return Snapshot(checkpoint.progress, arrays.from_bytes(weights), components)
+
+
+def best_first(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
+    """The evaluated ones. Of equals, the one that has trained longer comes first."""
+    evaluated = [checkpoint for checkpoint in checkpoints if checkpoint.evaluation_return is not None]
+    return sorted(evaluated, key=lambda checkpoint: (checkpoint.evaluation_return, checkpoint.name), reverse=True)
+
+
+def load_checkpoint(store: Store, which: str = "latest") -> tuple[Checkpoint, Snapshot, list[Checkpoint]] | None:
+    """The `latest`, `best` or named checkpoint, or the next in line if it is damaged; then all not known to be.
+
+    None only if the run never finished one.
+    """
+    for _ in range(3):  # A live trainer may prune what we are reading, but only after writing a newer one.
+        keys = store.list("checkpoints/")
+        if not any(key.endswith(f"/{MANIFEST}") for key in keys):
+            return None
+        usable = list_checkpoints(store)
+        for checkpoint in _candidates(store, usable, which):
+            try:
+                return checkpoint, read_snapshot(store, checkpoint), usable
+            except MalformedError as error:
+                log.warning("Checkpoint %s is damaged and will not be used: %s", checkpoint.name, error)
+                usable.remove(checkpoint)
+        if keys == store.list("checkpoints/"):
+            break
+    raise InputError(f"{store.location}: every checkpoint that could serve as {which} is damaged")
+
+
+def _candidates(store: Store, checkpoints: list[Checkpoint], which: str) -> list[Checkpoint]:
+    if which == "latest" or not checkpoints:
+        return checkpoints[::-1]
+    if which == "best":
+        if not (ranked := best_first(checkpoints)):
+            raise InputError(f"{store.location} has no best checkpoint, because nothing was evaluated yet; use latest")
+        return ranked
+    names = [checkpoint.name for checkpoint in checkpoints]
+    if which not in names:
+        hint = did_you_mean(which, ["best", "latest"]) or f" It has: best, latest, {', '.join(names[-10:])}."
+        raise InputError(f"{store.location} has no checkpoint {which}.{hint}")
+    return [checkpoints[names.index(which)]]
+
+
+def _read_manifest(store: Store, name: str) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads(store.get(f"checkpoints/{name}/{MANIFEST}") or b"")
+        version = manifest["formatVersion"]
+        newer = version > FORMAT_VERSION
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise MalformedError(f"{MANIFEST} is unreadable") from None
+    if newer:
+        raise InputError(
+            f"{store.location}: checkpoint {name} has format version {version}, and this KubeRL reads up to "
+            f"{FORMAT_VERSION}. Upgrade KubeRL."
+        )
+    if manifest.pop("checksum", None) != _own_checksum(manifest):
+        raise MalformedError(f"{MANIFEST} does not match its checksum")
+    return manifest
+
+
+def _checksum(data: bytes) -> str:
+    return f"sha256:{hashlib.sha256(data).hexdigest()}"
+
+
+def _own_checksum(manifest: dict[str, Any]) -> str:
+    return _checksum(json.dumps(manifest, sort_keys=True).encode())

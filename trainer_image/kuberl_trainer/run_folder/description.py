@@ -1,0 +1,59 @@
+"""experiment.yaml and network.txt: what a run is."""
+
+import re
+from typing import Any
+
+from kuberl_api import kubectl_yaml
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import RLExperiment, Spec
+from kuberl_api.manifest import parse_experiment, read_document
+from kuberl_trainer import run_folder
+from kuberl_trainer.agents.base import Agent
+from kuberl_trainer.arrays import Arrays
+from kuberl_trainer.run_folder.attempts import read_newest
+from kuberl_trainer.stores.base import Store
+
+_SECRET_NAME = re.compile("SECRET|PASSWORD|PASSWD|TOKEN|CREDENTIAL|(^|_)KEY(_ID)?$", re.IGNORECASE)
+# They only say where the folder is, and a copy of it may be resumed elsewhere.
+_PLACE = ("dataStore", "runId")
+
+
+def experiment_text(experiment: RLExperiment) -> bytes:
+    manifest = experiment.to_json()
+    # kubectl's annotation repeats the manifest, and the uid would keep it from being applied again.
+    manifest["metadata"] = experiment.metadata.model_dump(
+        include={"name", "namespace", "labels"}, exclude_defaults=True
+    )
+    manifest["spec"]["env"] = [
+        v for v in manifest["spec"]["env"] if "value" not in v or not _SECRET_NAME.search(v["name"])
+    ]
+    return kubectl_yaml.dump(manifest).encode()
+
+
+def read_experiment(store: Store) -> RLExperiment | None:
+    data = read_newest(store, run_folder.EXPERIMENT)
+    try:
+        return None if data is None else parse_experiment(read_document(data))
+    except InputError as error:
+        raise InputError(f"{store.location}/{run_folder.EXPERIMENT}: {error}") from None
+
+
+def defining_fields(spec: Spec) -> dict[str, Any]:
+    fields = spec.to_json()
+    return {name: fields.get(name) for name in Spec.immutable if name not in _PLACE}
+
+
+def differences(there: Any, here: Any, path: str) -> list[str]:
+    if there == here:
+        return []
+    if isinstance(there, dict) and isinstance(here, dict):
+        return [d for key in there | here for d in differences(there.get(key), here.get(key), f"{path}.{key}")]
+    return [f"{path} is {'unset' if there is None else there} there and {'unset' if here is None else here} here"]
+
+
+def network_text(agent: Agent, weights: Arrays) -> bytes:
+    width = max(map(len, weights))
+    lines = [f"Observation: {agent.observations.space}", f"Action: {agent.actions.space}", ""]
+    lines += [f"{name:{width}}  {' x '.join(map(str, array.shape))}" for name, array in weights.items()]
+    lines += ["", f"{sum(array.size for array in weights.values()):,} weights", ""]
+    return "\n".join(lines).encode()

@@ -1,0 +1,67 @@
+"""The history of a run: rows of numbers, as JSON Lines and as TensorBoard's event files."""
+
+import io
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from kuberl_trainer.run_folder.attempts import attempts_with, read_origin
+from kuberl_trainer.stores.base import Store
+
+Series = Literal["training", "evaluation"]
+SERIES: tuple[Series, ...] = ("training", "evaluation")
+# Each has `steps` and `time`, the seconds since 1970.
+Row = Mapping[str, float]
+
+
+class Segments:
+    """Turns one attempt's rows of one series into files that are never changed again."""
+
+    def __init__(self, series: Series, attempt: str) -> None:
+        self._series, self._attempt = series, attempt
+        self._count = 0
+
+    def files(self, rows: Sequence[Row]) -> dict[str, bytes]:
+        self._count += 1
+        name = f"{self._attempt}-{self._count:06d}"
+        return {
+            f"metrics/{self._series}/{name}.jsonl": "".join(json.dumps(row) + "\n" for row in rows).encode(),
+            f"tensorboard/{self._series}/events.out.tfevents.{name}": self._event_file(rows),
+        }
+
+    def _event_file(self, rows: Sequence[Row]) -> bytes:
+        # Imported here, because readers of the history do not need them.
+        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+        from tensorboard.summary.writer.record_writer import RecordWriter
+
+        events = [Event(wall_time=rows[0]["time"], file_version="brain.Event:2")]
+        if self._count == 1:
+            # It makes TensorBoard drop what earlier attempts wrote from this step on.
+            start = SessionLog(status=SessionLog.START)
+            events.append(Event(wall_time=rows[0]["time"], step=int(rows[0]["steps"]), session_log=start))
+        for row in rows:
+            events.append(event := Event(wall_time=row["time"], step=int(row["steps"])))
+            for name, value in row.items():
+                if name not in ("steps", "time"):
+                    event.summary.value.add(tag=name, simple_value=value)
+        file = io.BytesIO()
+        writer = RecordWriter(file)
+        for event in events:
+            writer.write(event.SerializeToString())
+        return file.getvalue()
+
+
+def read_history(store: Store, series: Series = "training") -> list[Row]:
+    """The rows that led to the newest attempt, by steps. What a lost trainer did past its checkpoint is dropped."""
+    keys = store.list(f"metrics/{series}/")
+    attempts = attempts_with(store, "start.json")
+    by_steps: dict[float, Row] = {}
+    attempt, limit = attempts[-1] if attempts else None, math.inf
+    while attempt is not None:
+        segments = [store.get(key) or b"" for key in keys if key.startswith(f"metrics/{series}/{attempt}-")]
+        rows = [json.loads(line) for segment in segments for line in segment.splitlines()]
+        by_steps = {row["steps"]: row for row in rows if row["steps"] <= limit} | by_steps
+        origin = read_origin(store, attempt)
+        attempt, limit = (origin.attempt, min(limit, origin.steps)) if origin else (None, limit)
+    return [by_steps[steps] for steps in sorted(by_steps)]

@@ -1,0 +1,25 @@
+"""Which checkpoints stay."""
+
+from kuberl_api.experiment import Checkpoints
+from kuberl_trainer.run_folder.attempts import Attempt
+from kuberl_trainer.run_folder.checkpoints import KEY, MANIFEST, Checkpoint, best_first
+
+
+def to_keep(checkpoints: list[Checkpoint], settings: Checkpoints) -> list[Checkpoint]:
+    ordered = sorted(checkpoints, key=lambda checkpoint: checkpoint.name)
+    kept = {checkpoint.name for checkpoint in [*ordered[-settings.keep :], *best_first(ordered)[:1]]}
+    if settings.keep_every is not None:
+        counter, interval = settings.keep_every.chosen
+        first_of_interval = {getattr(c.progress, counter) // interval: c.name for c in reversed(ordered)}
+        kept |= {name for number, name in first_of_interval.items() if number > 0}
+    return [checkpoint for checkpoint in ordered if checkpoint.name in kept]
+
+
+def prune(attempt: Attempt, kept: list[Checkpoint]) -> None:
+    """Deletes all others, unfinished and damaged ones too, but never a later attempt's."""
+    names = {checkpoint.name for checkpoint in kept}
+    matches = filter(None, map(KEY.fullmatch, attempt.store.list("checkpoints/")))
+    doomed = [match for match in matches if match["name"] not in names and match["attempt"] <= attempt.name]
+    # Manifests first, so that what a crash leaves looks unfinished and not damaged.
+    for match in sorted(doomed, key=lambda match: match["file"] != MANIFEST):
+        attempt.delete(match[0])

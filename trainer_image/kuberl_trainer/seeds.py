@@ -1,0 +1,23 @@
+"""All randomness is derived from the seed, a purpose and counters, so the counters are the random state."""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Purpose(IntEnum):
+    WEIGHTS = 0
+    LEARNING = 1
+    ENVIRONMENTS = 2
+    ACTING = 3
+    EVALUATION_ENVIRONMENTS = 4
+    EVALUATION_ACTING = 5
+
+
+def generator(seed: int, purpose: Purpose, *counters: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose, *counters)))
+
+
+def environment_seeds(count: int, seed: int, purpose: Purpose, *counters: int) -> list[int]:
+    # 31 bits, which the simulators behind Gymnasium environments all accept.
+    return [int(value) for value in generator(seed, purpose, *counters).integers(2**31, size=count)]

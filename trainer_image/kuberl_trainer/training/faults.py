@@ -1,0 +1,40 @@
+"""Records the errors of a run, and fails it once they are more than its policy allows."""
+
+import logging
+from collections.abc import Callable
+
+from kuberl_trainer.training.monitor import Monitor
+from kuberl_trainer.transport.messages import Failure
+
+log = logging.getLogger(__name__)
+
+
+def shorten(summary: str, details: str) -> str:
+    """For a status: the summary, and the last place in the user's traceback."""
+    places = [line.strip() for line in details.splitlines() if line.lstrip().startswith('File "')]
+    return f"{summary} ({places[-1]})" if places else summary
+
+
+class Faults:
+    def __init__(self, monitor: Monitor, keep: Callable[[str], None], max_environment_errors: int) -> None:
+        self._monitor, self._keep, self._allowed = monitor, keep, max_environment_errors
+        self._environment_errors = 0
+        self._shown = ""
+
+    def record(self, summary: str, details: str = "") -> None:
+        self._monitor.last_error = shorten(summary, details)
+        self._keep(f"{summary}\n{details}".rstrip())
+        # Every worker tends to meet the same fault, and one traceback is enough.
+        log.warning("%s", summary if details == self._shown else f"{summary}\n{details}".rstrip())
+        self._shown = details or self._shown
+
+    def fail(self, reason: str, summary: str, details: str = "") -> None:
+        self.record(summary, details)
+        self._monitor.run.fail(reason, shorten(summary, details))
+
+    def environment_error(self, who: str, failure: Failure) -> None:
+        self.record(f"{who}: {failure.summary}", failure.details)
+        self._environment_errors += 1
+        if self._environment_errors > self._allowed:
+            allowed = f"More errors than failurePolicy.maxEnvironmentErrors ({self._allowed})"
+            self._monitor.run.fail("EnvironmentError", f"{allowed}. The last: {self._monitor.last_error}")

@@ -1,0 +1,45 @@
+"""What differs between a trainer in a pod and one on a laptop."""
+
+import signal
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import FrameType
+
+from kuberl_api.experiment import InitFrom, RLExperiment
+from kuberl_trainer.stores.base import Store
+
+
+class Interruption(threading.Event):
+    """Set by the first SIGTERM or Ctrl-C, which asks for a last checkpoint. A second one ends the process."""
+
+    signal_number = 0
+
+    def listen(self) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._handle)
+
+    def _handle(self, number: int, _: FrameType | None) -> None:
+        if self.signal_number:
+            raise SystemExit(128 + number)
+        self.signal_number = number
+        # The interrupted code may hold the event's lock.
+        threading.Thread(target=self.set, daemon=True).start()
+
+
+@dataclass(frozen=True)
+class Launch:
+    experiment: RLExperiment
+    store: Store
+    open_other_run: Callable[[InitFrom], Store]
+    token: str
+    # Worker processes that the trainer starts itself.
+    local_workers: int
+    grpc_address: str = "127.0.0.1:0"
+    # One worker, as a thread, so that a debugger reaches the environment.
+    debug: bool = False
+    interruption: Interruption = field(default_factory=Interruption)
+
+    @property
+    def expected_workers(self) -> int:
+        return self.local_workers or self.experiment.spec.workers.replicas

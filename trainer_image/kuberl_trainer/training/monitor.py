@@ -1,0 +1,33 @@
+"""What the training thread shows to other threads: the HTTP endpoint, and a terminal's display."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kuberl_api.report import MAX_MESSAGE_LENGTH, LiveReport
+from kuberl_trainer.hooks.base import Run
+
+
+class Monitor:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.stage = "Starting"
+        self.workers = 0
+        self.worker_steps: Counter[int] = Counter()
+        self.phase_seconds: defaultdict[str, float] = defaultdict(float)
+        self.checkpoint_time: float | None = None
+        self.last_error: str | None = None
+        self.store_error: str | None = None
+
+    @contextmanager
+    def timing(self, phase: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.phase_seconds[phase] += time.perf_counter() - start
+
+    def report(self) -> LiveReport:
+        last_error, store_error = (text and text[:MAX_MESSAGE_LENGTH] for text in (self.last_error, self.store_error))
+        return LiveReport(
+            progress=self.run.progress(), workers=self.workers, last_error=last_error, store_error=store_error
+        )

@@ -1,0 +1,79 @@
+"""The training thread's side of the run folder: it hands work to the writer, and words the result."""
+
+import importlib.metadata
+import logging
+import platform
+import time
+from collections.abc import Iterator
+
+from kuberl_api.report import Result
+from kuberl_trainer.hooks.base import Ending
+from kuberl_trainer.run_folder.writer import Writer
+from kuberl_trainer.state import Snapshot
+from kuberl_trainer.stores.base import StoreError
+from kuberl_trainer.training.launch import Interruption
+from kuberl_trainer.training.monitor import Monitor
+
+log = logging.getLogger(__name__)
+
+_RUNNING = Ending("Running", "Training", "The trainer is running, or was lost.")
+_LIBRARIES = ("kuberl", "gymnasium", "numpy", "tensorflow", "tensorflow-cpu")
+# Within the 30 seconds that a pod is given after SIGTERM.
+_PATIENCE_WHEN_INTERRUPTED = 20.0
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for library in _LIBRARIES:
+        for distribution in importlib.metadata.distributions(name=library):
+            versions.setdefault(library.removesuffix("-cpu"), distribution.version)
+    return versions
+
+
+class Recorder:
+    def __init__(self, writer: Writer, attempt_number: int, monitor: Monitor) -> None:
+        self.writer, self._attempt_number, self._monitor = writer, attempt_number, monitor
+        self._versions = _versions()
+
+    def result(self, final_digest: str | None = None) -> Result:
+        """Until the final weights are known, a run that is ending still counts as running."""
+        run = self._monitor.run
+        ending = run.ending if final_digest and run.ending else _RUNNING
+        fields = {"attempts": self._attempt_number, "weightsDigest": final_digest, "versions": self._versions}
+        return Result.model_validate(run.progress().to_json() | ending._asdict() | fields)
+
+    def flush(self) -> None:
+        self.writer.flush(self.result())
+
+    def save(self, snapshot: Snapshot, evaluation_return: float | None) -> None:
+        self.writer.add_checkpoint(snapshot, evaluation_return)
+        self.flush()
+
+    def keep_error(self, text: str) -> None:
+        self.writer.add_error(text)
+        self.flush()
+
+    def new_checkpoints(self) -> Iterator[str]:
+        """The names of those that have become whole. Raises if the writer has stopped for good."""
+        self._wait(0)
+        while not self.writer.written.empty():
+            self._monitor.checkpoint_time = time.time()
+            yield self.writer.written.get().name
+
+    def commit(self, final_digest: str, interruption: Interruption) -> None:
+        """Waits until the outcome is in the store, however long that is away, unless interrupted."""
+        self._monitor.stage = "Saving"
+        result = self.result(final_digest)
+        log.info("%s: %s", result.phase, result.message)
+        self.writer.flush(result)
+        deadline = None
+        while not self._wait(0.1):
+            if interruption.is_set() and self.writer.store_error is not None:
+                deadline = deadline or time.monotonic() + _PATIENCE_WHEN_INTERRUPTED
+                if time.monotonic() > deadline:
+                    raise StoreError(f"the last checkpoint was not written: {self.writer.store_error}")
+
+    def _wait(self, seconds: float) -> bool:
+        done = self.writer.wait(seconds)
+        self._monitor.store_error = self.writer.store_error
+        return done

@@ -1,0 +1,49 @@
+"""Keeps the run's counters and the figures that follow from them."""
+
+import statistics
+import time
+from collections import deque
+
+from kuberl_api.report import Progress
+from kuberl_trainer.hooks.base import Run
+from kuberl_trainer.state import State
+from kuberl_trainer.training.collector import Batch
+
+_RECENT_EPISODES = 100
+
+
+class Tally:
+    def __init__(self, run: Run, start: Progress) -> None:
+        self._run = run
+        run.steps, run.episodes, run.updates, run.seconds = start.steps, start.episodes, start.updates, start.seconds
+        run.metrics = start.model_dump(exclude={"steps", "episodes", "updates", "seconds"}, exclude_none=True)
+        self._recent: deque[tuple[float, int]] = deque(maxlen=_RECENT_EPISODES)
+        self._last_tick: float | None = None
+        # Where this trainer's first update ended. That one compiles, so it says nothing of the speed.
+        self._warm: tuple[int, float] | None = None
+
+    def tick(self) -> None:
+        now = time.monotonic()
+        self._run.seconds += now - (self._last_tick or now)
+        self._last_tick = now
+
+    def count(self, batch: Batch, metrics: dict[str, float]) -> None:
+        run = self._run
+        self.tick()
+        run.metrics.update(metrics, policyLag=run.updates - batch.version)
+        run.steps += batch.chunk.steps
+        run.episodes += len(batch.episodes)
+        run.updates += 1
+        if batch.episodes:
+            self._recent.extend((episode.episode_return, episode.length) for episode in batch.episodes)
+            returns, lengths = zip(*self._recent, strict=True)
+            run.metrics.update(meanReturn=statistics.fmean(returns), meanLength=statistics.fmean(lengths))
+        steps, seconds = self._warm or (0, 0.0)
+        run.metrics["stepsPerSecond"] = (run.steps - steps) / (run.seconds - seconds)
+        self._warm = self._warm or (run.steps, run.seconds)
+
+    def state(self) -> State:
+        return {"recent": list(self._recent)}
+
+    def restore(self, state: State) -> None:
+        self._recent.extend((episode_return, length) for episode_return, length in state["recent"])

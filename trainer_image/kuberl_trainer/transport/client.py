@@ -1,0 +1,56 @@
+"""A worker's end of the stream."""
+
+import contextlib
+import queue
+from typing import Self
+
+import grpc
+
+from kuberl_trainer.arrays import Arrays
+from kuberl_trainer.transport import channel
+from kuberl_trainer.transport.messages import PROTOCOL_VERSION, Message, decode
+
+
+class DisconnectedError(Exception):
+    def __init__(self, reason: str, refused: bool = False) -> None:
+        super().__init__(reason)
+        self.refused = refused
+
+
+class Connection:
+    def __init__(self, address: str, token: str) -> None:
+        self._outbox: queue.Queue[bytes | None] = queue.Queue(4)
+        self._channel = grpc.insecure_channel(address, channel.CLIENT_OPTIONS)
+        exchange: grpc.StreamStreamMultiCallable[bytes, bytes]
+        exchange = self._channel.stream_stream(f"/{channel.SERVICE}/{channel.METHOD}")
+        headers = ((channel.TOKEN_HEADER, token), (channel.VERSION_HEADER, PROTOCOL_VERSION))
+        self._call = exchange(iter(self._outbox.get, None), metadata=headers)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._channel.close()
+        # gRPC's thread waits on the queue only while it is empty.
+        with contextlib.suppress(queue.Full):
+            self._outbox.put_nowait(None)
+
+    def send(self, message: Message, arrays: bytes = b"") -> None:
+        """Waits while the trainer is behind, so a worker's memory stays bounded."""
+        data = message.encode(arrays)
+        while self._call.is_active():
+            try:
+                return self._outbox.put(data, timeout=0.2)
+            except queue.Full:
+                continue
+        raise self._ended()
+
+    def receive(self) -> tuple[Message, Arrays]:
+        try:
+            return decode(next(self._call))
+        except (StopIteration, grpc.RpcError):
+            raise self._ended() from None
+
+    def _ended(self) -> DisconnectedError:
+        refused = self._call.code() in (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.FAILED_PRECONDITION)
+        return DisconnectedError(self._call.details() or "the trainer closed the stream", refused)

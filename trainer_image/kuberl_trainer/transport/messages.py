@@ -1,0 +1,90 @@
+"""The messages between our processes. Each is a length, a JSON header, and then its arrays, if it has any."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from kuberl_api.experiment import MAX_ENVS_PER_WORKER, MAX_WORKERS
+from kuberl_trainer.arrays import Arrays, MalformedError, from_bytes
+
+PROTOCOL_VERSION = "1"
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+    def encode(self, arrays: bytes = b"") -> bytes:
+        header = self.model_dump_json().encode()
+        return len(header).to_bytes(4, "little") + header + arrays
+
+
+class Hello(Message):
+    type: Literal["hello"] = "hello"
+    index: int = Field(ge=0, le=MAX_WORKERS)
+    name: str = Field(pattern=r"^[ -~]{1,253}$")
+
+
+class Welcome(Message):
+    type: Literal["welcome"] = "welcome"
+    spec: dict[str, Any]
+    # They set this worker's random numbers apart from those of all others, past and present.
+    seed_counters: tuple[int, ...] = ()
+
+
+class Ready(Message):
+    type: Literal["ready"] = "ready"
+    streams: int = Field(ge=1, le=MAX_ENVS_PER_WORKER)
+
+
+class Credit(Message):
+    """Asks for so many steps with the weights that follow."""
+
+    type: Literal["credit"] = "credit"
+    batch: int
+    steps: int
+
+
+class Experience(Message):
+    """A chunk follows."""
+
+    type: Literal["experience"] = "experience"
+    batch: int
+    episodes: list[tuple[int, float, int]]  # See `rollout.Episode`.
+
+
+class Evaluate(Message):
+    """Asks for an evaluation of the weights that follow."""
+
+    type: Literal["evaluate"] = "evaluate"
+    spec: dict[str, Any]
+
+
+class Evaluated(Message):
+    type: Literal["evaluated"] = "evaluated"
+    returns: list[float]
+    lengths: list[int]
+
+
+class Failure(Message):
+    type: Literal["failure"] = "failure"
+    summary: str = Field(max_length=1000)
+    details: str = Field(max_length=50_000)
+
+    @classmethod
+    def of(cls, summary: str, details: str) -> "Failure":
+        # Bytes that are no text reach an error's message as lone surrogates, which JSON cannot carry.
+        summary, details = (text.encode(errors="replace").decode() for text in (summary, details))
+        return cls(summary=summary[:1000], details=details[-50_000:])
+
+
+_AnyMessage = Hello | Welcome | Ready | Credit | Experience | Evaluate | Evaluated | Failure
+_READER: TypeAdapter[_AnyMessage] = TypeAdapter(Annotated[_AnyMessage, Field(discriminator="type")])
+
+
+def decode(data: bytes) -> tuple[Message, Arrays]:
+    end = 4 + int.from_bytes(data[:4], "little")
+    try:
+        message = _READER.validate_json(data[4:end])
+    except ValidationError as error:
+        raise MalformedError(f"unreadable message: {error.errors()[0]['msg']}") from None
+    return message, from_bytes(data[end:]) if len(data) > end else {}

@@ -1,0 +1,119 @@
+"""The trainer's end of the streams. It turns them into one queue of events for the training thread."""
+
+import hmac
+import logging
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+import grpc
+
+from kuberl_api.experiment import MAX_WORKERS
+from kuberl_trainer.arrays import Arrays, MalformedError
+from kuberl_trainer.transport import channel
+from kuberl_trainer.transport.messages import PROTOCOL_VERSION, Failure, Hello, Message, Welcome, decode
+
+log = logging.getLogger(__name__)
+
+_MAX_WAITING_EVENTS = 256
+
+
+@dataclass(eq=False)
+class Link:
+    """One connection of one worker."""
+
+    index: int
+    name: str
+    # Bounded by credit: a worker is never asked for more than the open batches.
+    outbox: queue.SimpleQueue[tuple[Message, bytes] | None] = field(default_factory=queue.SimpleQueue)
+
+    def __str__(self) -> str:
+        return f"Worker {self.index} ({self.name})"
+
+    def send(self, message: Message, arrays: bytes = b"") -> None:
+        self.outbox.put((message, arrays))
+
+    def close(self) -> None:
+        self.outbox.put(None)
+
+
+# A link's last event has no message.
+Event = tuple[Link, Message | None, Arrays]
+
+
+class Server:
+    def __init__(self, address: str, token: str, welcome: Callable[[Hello], Welcome]) -> None:
+        self.events: queue.Queue[Event] = queue.Queue(_MAX_WAITING_EVENTS)
+        self._token, self._welcome = token.encode(), welcome
+        self._closed = False
+        self._refusals: set[str] = set()
+        # Each stream holds a thread, and a worker may overlap with its replacement.
+        streams = 2 * MAX_WORKERS
+        self._server = grpc.server(
+            ThreadPoolExecutor(streams, "stream"), options=channel.SERVER_OPTIONS, maximum_concurrent_rpcs=streams
+        )
+        methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
+            channel.METHOD: grpc.stream_stream_rpc_method_handler(self._exchange)
+        }
+        self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(channel.SERVICE, methods)])
+        self.port = self._server.add_insecure_port(address)
+        self._server.start()
+
+    def close(self) -> None:
+        self._closed = True
+        self._server.stop(grace=None).wait()
+
+    def _exchange(self, requests: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
+        hello = self._admit(requests, context)
+        link = Link(hello.index, hello.name)
+        if not context.add_callback(link.close):
+            return
+        link.send(self._welcome(hello))
+        threading.Thread(target=self._read, args=(link, requests), daemon=True).start()
+        for message, arrays in iter(link.outbox.get, None):
+            yield message.encode(arrays)
+
+    def _admit(self, requests: Iterator[bytes], context: grpc.ServicerContext) -> Hello:
+        headers = {key: str(value) for key, value in context.invocation_metadata()}
+        if not hmac.compare_digest(headers.get(channel.TOKEN_HEADER, "").encode(), self._token):
+            self._refuse(context, grpc.StatusCode.UNAUTHENTICATED, "it lacks this experiment's credential")
+        version = headers.get(channel.VERSION_HEADER, "none")[:20]
+        if version != PROTOCOL_VERSION:
+            reason = f"it speaks protocol version {version} and the trainer {PROTOCOL_VERSION}; give both one image"
+            self._refuse(context, grpc.StatusCode.FAILED_PRECONDITION, reason)
+        try:
+            hello, _ = decode(next(requests, b""))
+        except MalformedError:
+            hello = None
+        if not isinstance(hello, Hello):
+            self._refuse(context, grpc.StatusCode.INVALID_ARGUMENT, "it did not say hello")
+        return hello
+
+    def _refuse(self, context: grpc.ServicerContext, code: grpc.StatusCode, reason: str) -> NoReturn:
+        if reason not in self._refusals:  # It will be back within a second.
+            self._refusals.add(reason)
+            log.warning("Refused a worker: %s", reason)
+        context.abort(code, f"the trainer refused this worker: {reason}")
+
+    def _read(self, link: Link, requests: Iterator[bytes]) -> None:
+        try:
+            for data in requests:
+                self._post((link, *decode(data)))
+        except MalformedError as error:
+            self._post((link, Failure.of(f"It sent an {error}", ""), {}))
+        except grpc.RpcError:
+            pass  # The worker is gone, which the last event says.
+        finally:
+            link.close()
+            self._post((link, None, {}))
+
+    def _post(self, event: Event) -> None:
+        while not self._closed:
+            try:
+                return self.events.put(event, timeout=0.2)
+            except queue.Full:
+                continue
+        return None

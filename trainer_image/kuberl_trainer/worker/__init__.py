@@ -1,0 +1,1 @@
+"""The process that plays environments for a trainer."""

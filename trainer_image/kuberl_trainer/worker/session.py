@@ -1,0 +1,74 @@
+"""A worker's life: dial the trainer, play for credit, and start afresh whenever anything breaks."""
+
+import logging
+import threading
+from contextlib import closing
+
+from kuberl_api.experiment import Spec
+from kuberl_trainer import problem, seeds
+from kuberl_trainer.arrays import to_bytes
+from kuberl_trainer.transport.client import Connection, DisconnectedError
+from kuberl_trainer.transport.messages import Credit, Experience, Failure, Hello, Ready, Welcome
+from kuberl_trainer.user_code import failure_of
+from kuberl_trainer.watchdog import Watchdog
+from kuberl_trainer.worker.rollout import Rollout
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 0.25
+
+
+def work(address: str, token: str, hello: Hello, *, debug: bool = False, stop: threading.Event | None = None) -> None:
+    """Returns only when `stop` is set. With `debug`, an environment may take for ever: it is at a breakpoint."""
+    stop = stop or threading.Event()
+    last_reason = ""
+    while not stop.is_set():
+        try:
+            with Connection(address, token) as connection:
+                _serve(connection, hello, debug)
+        except DisconnectedError as error:
+            if str(error) != last_reason:
+                last_reason = str(error)
+                log.log(logging.ERROR if error.refused else logging.INFO, "Waiting for the trainer: %s", error)
+        stop.wait(_RETRY_SECONDS)
+
+
+def _serve(connection: Connection, hello: Hello, debug: bool) -> None:
+    connection.send(hello)
+    welcome, _ = connection.receive()
+    assert isinstance(welcome, Welcome)
+    spec = Spec.model_validate(welcome.spec)
+    with Watchdog(None if debug else spec.failure_policy.step_timeout_seconds, connection.send) as watchdog:
+        try:
+            _play(connection, spec, welcome.seed_counters, watchdog)
+        except DisconnectedError:
+            raise
+        except Exception as error:
+            watchdog.rest()
+            summary, details = failure_of(error)
+            log.info("%s\n%s", summary, details)
+            connection.send(Failure.of(summary, details))
+            while True:  # The trainer closes the stream once it has read that.
+                connection.receive()
+
+
+def _play(connection: Connection, spec: Spec, counters: tuple[int, ...], watchdog: Watchdog) -> None:
+    watchdog.busy()
+    problem.set_up(spec)
+    count = spec.workers.envs_per_worker
+    environment_seeds = seeds.environment_seeds(count, spec.seed, seeds.Purpose.ENVIRONMENTS, *counters)
+    with closing(problem.build_environments(spec, environment_seeds)) as environments:
+        actor = problem.build_agent(spec, environments).actor(
+            seeds.generator(spec.seed, seeds.Purpose.ACTING, *counters)
+        )
+        rollout = Rollout(environments, actor, watchdog.busy)
+        watchdog.rest()
+        connection.send(Ready(streams=count))
+        log.info("Joined the trainer with %d environments", count)
+        while True:
+            credit, weights = connection.receive()
+            assert isinstance(credit, Credit)
+            for chunk, episodes in rollout.collect(weights, credit.steps):
+                watchdog.rest()
+                arrays = to_bytes(chunk.columns | {"lengths": chunk.lengths})
+                connection.send(Experience(batch=credit.batch, episodes=list(episodes)), arrays)
