@@ -1,0 +1,89 @@
+"""What the real API server makes of the generated CRD."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from kuberl.cli import main
+from tests.cluster.kubectl import eventually
+from tests.cluster.manifests import core_object, experiment
+from tests.support.manifest_cases import CASES
+
+pytestmark = pytest.mark.cluster
+
+ENVIRONMENT = {"id": "CartPole-v1", "kwargs": {"gravity": 9.8, "nested": {"sizes": [1, 2]}}}
+
+
+@pytest.fixture(scope="module")
+def stored(cluster, operator):
+    """A namespace with two experiments to edit, and a quota that keeps their pods from being made."""
+    namespace = cluster.new_namespace()
+    namespace.apply(core_object("ResourceQuota", "none", spec={"hard": {"services": 0}}))
+    eventually(lambda: namespace.find("resourcequota/none").get("status"))
+    namespace.apply(
+        experiment("bare"), experiment("full", environment=ENVIRONMENT, runId="first", dataStore={"volume": {}})
+    )
+    yield namespace
+    namespace.delete()
+
+
+def try_edit(namespace, name, spec):
+    patch = json.dumps({"spec": spec})
+    return namespace.attempt("patch", "rlexp", name, "--type=merge", "--patch", patch, "--dry-run=server")
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_the_api_server_and_kuberl_validate_agree(stored, tmp_path, case):
+    path = tmp_path / "manifest.yaml"
+    path.write_bytes(case.data)
+
+    server = stored.attempt("apply", "--dry-run=server", "-f", path)
+    validate = CliRunner().invoke(main, ["validate", str(path)])
+
+    assert (server.returncode, validate.exit_code) == ((1, 2) if case.error else (0, 0)), (
+        server.stderr + validate.output
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        pytest.param("bare", {"seed": 1}, id="seed"),
+        pytest.param("bare", {"agent": {"ppo": {"epochs": 3}}}, id="agent"),
+        pytest.param("bare", {"network": {"hidden": [8]}}, id="network"),
+        pytest.param("bare", {"rollouts": {"mode": "Pipelined"}}, id="rollouts"),
+        pytest.param("bare", {"environment": {"id": "Acrobot-v1"}}, id="environment"),
+        pytest.param("bare", {"environment": {"maxEpisodeSteps": 9}}, id="nested-field-added"),
+        pytest.param("bare", {"environment": {"kwargs": {"gravity": 1}}}, id="kwargs-added"),
+        pytest.param("full", {"environment": {"kwargs": None}}, id="kwargs-removed"),
+        pytest.param("full", {"environment": {"kwargs": {"gravity": 1.6}}}, id="kwarg-changed"),
+        pytest.param("full", {"environment": {"kwargs": {"wind": 1}}}, id="kwarg-added"),
+        pytest.param("full", {"environment": {"kwargs": {"gravity": None}}}, id="kwarg-removed"),
+        pytest.param("full", {"environment": {"kwargs": {"nested": {"sizes": [1, 3]}}}}, id="kwarg-deep-inside"),
+        pytest.param("bare", {"runId": "first"}, id="optional-added"),
+        pytest.param("full", {"runId": None}, id="optional-removed"),
+        pytest.param("full", {"dataStore": {"volume": {"size": "2Gi"}}}, id="store"),
+    ],
+)
+def test_what_defines_the_learning_cannot_change(stored, name, edit):
+    (field,) = edit
+
+    assert f"{field} defines the learning and cannot change" in try_edit(stored, name, edit).stderr
+
+
+@pytest.mark.parametrize("name", ["bare", "full"])
+def test_the_rest_can_change(stored, name):
+    edit = {"stop": {"episodes": 5}, "workers": {"replicas": 0}, "image": "mine:2", "evaluation": {"episodes": 3}}
+
+    result = try_edit(stored, name, edit)
+
+    assert result.returncode == 0, result.stderr
+
+
+def test_scaling_obeys_the_schema(stored):
+    assert "less than or equal to 1024" in stored.attempt("scale", "rlexp/bare", "--replicas=1025").stderr
+
+
+def test_kubectl_explain_describes_a_field(stored):
+    assert "Default: 8." in " ".join(stored.kubectl("explain", "rlexp.spec.workers.envsPerWorker").split())

@@ -1,0 +1,85 @@
+"""Real training on a real cluster."""
+
+import json
+
+import pytest
+
+from tests.cluster.conftest import REPOSITORY
+from tests.cluster.kubectl import eventually
+from tests.cluster.manifests import experiment, pod_on_claim
+
+pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("trainer_image")]
+
+
+def steps(namespace, name):
+    return namespace.status(name).get("progress", {}).get("steps", 0)
+
+
+def test_the_example_learns_and_leaves_only_its_claim(namespace, trainer_image):
+    namespace.kubectl("apply", "-f", REPOSITORY / "examples/cartpole.yaml")
+    namespace.wait("cartpole", "Ready")
+    assert len(namespace.names("pods", "kuberl.dev/experiment=cartpole,kuberl.dev/role=worker")) == 2
+    namespace.wait("cartpole", "Complete")
+    status = namespace.status("cartpole")
+    assert (status["phase"], status["attempts"]) == ("Succeeded", 1)
+    assert status["progress"]["evaluationReturn"] >= 400
+
+    namespace.kubectl("delete", "rlexp/cartpole")
+    eventually(lambda: namespace.names("all,secrets,pvc") == ["persistentvolumeclaim/cartpole-data"])
+
+    command = ["kuberl", "evaluate", f"/data/{status['runFolder']}", "--json"]
+    namespace.apply(pod_on_claim("evaluate", trainer_image, "cartpole-data", command))
+    eventually(lambda: namespace.find("pod/evaluate")["status"]["phase"] in ("Succeeded", "Failed"))
+    assert json.loads(namespace.kubectl("logs", "evaluate"))["meanReturn"] >= 400
+
+
+def test_a_deleted_worker_is_replaced_by_one_that_delivers(namespace):
+    # No limit that the run could reach by itself: the test ends it, at twice the steps of the deletion.
+    namespace.apply(experiment("long", workers={"replicas": 2}, stop={"steps": 10**9}))
+    eventually(lambda: steps(namespace, "long") and namespace.status("long")["workers"] == 2)
+    trainer = "long-trainer-1"
+    eventually(lambda: namespace.metrics(trainer)("kuberl_worker_steps_total", worker="1"))
+
+    namespace.kubectl("delete", "pod/long-worker-1-0")
+    metric = namespace.metrics(trainer)
+    delivered, at_deletion = metric("kuberl_worker_steps_total", worker="1"), metric("kuberl_env_steps_total")
+
+    eventually(lambda: "Worker 1 (long-worker-1-1) delivered its first chunk" in namespace.kubectl("logs", trainer))
+    eventually(lambda: namespace.metrics(trainer)("kuberl_worker_steps_total", worker="1") > delivered)
+    assert ("WorkerReplaced", "Created pod long-worker-1-1 for worker 1.") in namespace.events("long")
+    metric = namespace.metrics(trainer)
+    labels = {"namespace": namespace.name, "experiment": "long"}
+    assert metric("kuberl_workers_connected", **labels) == 2
+    for name in ("kuberl_episodes_total", "kuberl_updates_total", "kuberl_episode_return"):
+        assert metric(name, **labels) > 0
+    assert namespace.status("long")["attempts"] == 1
+
+    # The edit replaces the trainer, which goes on from its checkpoint with the same workers.
+    limit = int(max(2 * at_deletion, metric("kuberl_env_steps_total")) + 50000)
+    namespace.patch("long", {"stop": {"steps": limit}})
+    namespace.wait("long", "Complete")
+    status = namespace.status("long")
+    assert status["progress"]["steps"] >= limit
+    assert (status["attempts"], status.get("failures")) == (2, None)
+
+
+def test_without_worker_pods_the_trainer_plays_by_itself(namespace):
+    namespace.apply(experiment("alone", workers={"replicas": 0}, stop={"steps": 4096}))
+
+    namespace.wait("alone", "Complete")
+
+    assert steps(namespace, "alone") == 4096
+    assert namespace.names("pods") == ["pod/alone-trainer-1"]
+    assert "alone-worker" not in namespace.kubectl("get", "events")
+
+
+def test_an_unknown_environment_fails_once_and_says_why(namespace):
+    namespace.apply(experiment("typo", environment={"id": "CartPol-v1"}))
+
+    namespace.wait("typo", "Failed")
+
+    status = namespace.status("typo")
+    assert (status["phase"], status["attempts"]) == ("Failed", 1)
+    assert "CartPol-v1" in status["lastError"]
+    eventually(lambda: "CartPol-v1" in namespace.kubectl("describe", "rlexp/typo").partition("\nEvents:")[2])
+    eventually(lambda: namespace.names("pods") == ["pod/typo-trainer-1"])
