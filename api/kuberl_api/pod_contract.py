@@ -30,6 +30,15 @@ DATA_FOLDER = "/data"
 # Its read-only mount of the volume that holds `initFrom.run`, and the prefix of that store's variables.
 INIT_FOLDER = "/init"
 INIT_VARIABLE_PREFIX = "KUBERL_INIT_"
+# A store's `credentialsSecret` reaches the trainer's container alone, through `envFrom`: its keys are these variables.
+S3_ACCESS_KEY_VARIABLE = "AWS_ACCESS_KEY_ID"
+S3_SECRET_KEY_VARIABLE = "AWS_SECRET_ACCESS_KEY"
+S3_SESSION_TOKEN_VARIABLE = "AWS_SESSION_TOKEN"
+REDIS_USERNAME_VARIABLE = "REDIS_USERNAME"
+REDIS_PASSWORD_VARIABLE = "REDIS_PASSWORD"
+# The PEM text under this key of a store's `caSecret` is the value of this variable.
+STORE_CA_KEY = "ca.crt"
+STORE_CA_VARIABLE = "KUBERL_STORE_CA"
 # Holds a report.Outcome if, and only if, the run has ended.
 TERMINATION_MESSAGE_PATH = "/dev/termination-log"
 

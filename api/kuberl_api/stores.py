@@ -1,9 +1,46 @@
 """Where the run folder is kept."""
 
+import re
+from typing import Annotated, Literal
+
 from pydantic import Field
 
 from kuberl_api.pods import Quantity
-from kuberl_api.schema import Choice, Model, ObjectName
+from kuberl_api.schema import Choice, Model, ObjectName, Rule
+
+# Each of these means the same to Python's `re` and to CEL's RE2.
+HOST = r"([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\])"
+_PORT = r"([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
+HOST_AND_PORT = f"{HOST}(:{_PORT})?"
+BUCKET = r"[a-z0-9][-a-z0-9.]{1,61}[a-z0-9]"
+_FOLDER_NAME = r"[-A-Za-z0-9_=][-A-Za-z0-9_=.]*"
+
+Address = Annotated[str, Field(max_length=261)]
+
+
+def _matches(field: str, pattern: str, message: str) -> Rule:
+    """Unlike a field's own pattern, a rule says what to do, and does not repeat a value that may hold a password."""
+    return Rule(
+        f"{field} {message}",
+        f"!has(self.{field}) || self.{field}.matches(r'^({pattern})$')",
+        lambda model: (value := getattr(model, field)) is None or re.fullmatch(pattern, value) is not None,
+    )
+
+
+def _address_rules(field: str, example: str, tls_field: str) -> tuple[Rule, ...]:
+    return (
+        _matches(field, "[^@]*", "must hold no user or password; put them in the Secret of credentialsSecret"),
+        _matches(
+            field,
+            HOST_AND_PORT,
+            f"must be a host or host:port, such as {example}, with no scheme or path; `{tls_field}` chooses TLS",
+        ),
+        Rule(
+            f"caSecret needs {tls_field}: true",
+            f"!has(self.caSecret) || self.{tls_field}",
+            lambda model: model.ca_secret is None or getattr(model, tls_field),
+        ),
+    )
 
 
 class Volume(Model):
@@ -11,10 +48,86 @@ class Volume(Model):
     storage_class_name: ObjectName | None = Field(
         None, description="The class of the new claim. Default: the cluster's."
     )
+    retention: Literal["Keep", "Delete"] | None = Field(
+        None, description="What becomes of the new claim when the experiment is deleted. Default: Keep."
+    )
+    claim_name: ObjectName | None = Field(
+        None, description="An existing claim to use instead of a new one. It is never deleted."
+    )
+
+    rules = (
+        Rule(
+            "claimName names an existing claim; size, storageClassName and retention are for a new one",
+            "!has(self.claimName) || !(has(self.size) || has(self.storageClassName) || has(self.retention))",
+            lambda volume: volume.claim_name is None or list(volume.to_json()) == ["claimName"],
+        ),
+    )
+
+
+class Nfs(Model):
+    server: Address = Field(description="The server's host name or IP address, as the nodes reach it.")
+    path: str = Field(max_length=1024, description="The exported folder, such as /exports/runs.")
+
+    rules = (
+        _matches("server", HOST, "must be a host name or an IP address, with no scheme, port or path"),
+        Rule(
+            "path must start with / and hold no ..",
+            "self.path.startsWith('/') && !(self.path + '/').contains('/../')",
+            lambda nfs: nfs.path.startswith("/") and "/../" not in f"{nfs.path}/",
+        ),
+    )
+
+
+class S3(Model):
+    endpoint: Address = Field(description="The host or host:port, such as minio:9000 or s3.amazonaws.com.")
+    bucket: str = Field(max_length=63, description="A bucket that exists.")
+    prefix: str | None = Field(None, max_length=256, description="A folder in the bucket, such as team-a/runs.")
+    secure: bool = Field(True, description="Whether to use HTTPS.")
+    region: str | None = Field(
+        None, max_length=63, description="The bucket's region. Default: AWS_REGION, or else the server is asked."
+    )
+    credentials_secret: ObjectName | None = Field(
+        None, description="A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_SESSION_TOKEN."
+    )
+    ca_secret: ObjectName | None = Field(None, description="A Secret whose ca.crt is the CA to trust, as PEM.")
+    cloud_identity: bool = Field(False, description="Whether to take keys from the pod's or the machine's AWS role.")
+
+    rules = (
+        *_address_rules("endpoint", "minio:9000", "secure"),
+        _matches("bucket", BUCKET, "must be 3 to 63 lower-case letters, digits, - and .; a folder goes in prefix"),
+        _matches(
+            "prefix",
+            f"({_FOLDER_NAME}(/{_FOLDER_NAME})*/?)?",
+            "must be like team-a/runs: letters, digits and -_=. with no leading /, and no .. or other leading dot",
+        ),
+        _matches("region", "[A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?", "must be a name such as eu-west-1"),
+        Rule(
+            "takes its keys from credentialsSecret or from cloudIdentity, not both",
+            "!has(self.credentialsSecret) || !self.cloudIdentity",
+            lambda s3: s3.credentials_secret is None or not s3.cloud_identity,
+        ),
+    )
+
+
+class Redis(Model):
+    address: Address = Field(description="The primary's host or host:port. The usual port is 6379.")
+    database: int = Field(0, ge=0, le=2**31 - 1, description="The database's number.")
+    tls: bool = Field(False, description="Whether to use TLS.")
+    ca_secret: ObjectName | None = Field(None, description="A Secret whose ca.crt is the CA to trust, as PEM.")
+    credentials_secret: ObjectName | None = Field(
+        None, description="A Secret with REDIS_PASSWORD and perhaps REDIS_USERNAME."
+    )
+    channel: str | None = Field(
+        None, min_length=1, max_length=256, description="A channel on which each new checkpoint is announced, as JSON."
+    )
+
+    rules = _address_rules("address", "redis:6379", "tls")
 
 
 class DataStore(Choice):
     volume: Volume | None = Field(
-        None,
-        description="A PersistentVolumeClaim, <name>-data, that outlives the experiment. Locally: a folder.",
+        None, description="A PersistentVolumeClaim: a new one, <name>-data, or an existing one. Locally: a folder."
     )
+    nfs: Nfs | None = Field(None, description="A folder on an NFS server. Locally: a folder.")
+    s3: S3 | None = Field(None, description="A bucket of S3 or of a compatible server, such as MinIO.")
+    redis: Redis | None = Field(None, description="A Redis database, which must persist its data and evict nothing.")

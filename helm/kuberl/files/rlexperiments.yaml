@@ -324,8 +324,8 @@ spec:
                 type: object
                 properties:
                   volume:
-                    description: 'A PersistentVolumeClaim, <name>-data, that outlives the experiment. Locally: a
-                      folder.'
+                    description: 'A PersistentVolumeClaim: a new one, <name>-data, or an existing one. Locally:
+                      a folder.'
                     type: object
                     properties:
                       size:
@@ -338,9 +338,147 @@ spec:
                         type: string
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      retention:
+                        description: 'What becomes of the new claim when the experiment is deleted. Default: Keep.'
+                        enum:
+                        - Keep
+                        - Delete
+                        type: string
+                      claimName:
+                        description: An existing claim to use instead of a new one. It is never deleted.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    x-kubernetes-validations:
+                    - rule: '!has(self.claimName) || !(has(self.size) || has(self.storageClassName) || has(self.retention))'
+                      message: claimName names an existing claim; size, storageClassName and retention are for a
+                        new one
+                  nfs:
+                    description: 'A folder on an NFS server. Locally: a folder.'
+                    type: object
+                    properties:
+                      server:
+                        description: The server's host name or IP address, as the nodes reach it.
+                        type: string
+                        maxLength: 261
+                      path:
+                        description: The exported folder, such as /exports/runs.
+                        type: string
+                        maxLength: 1024
+                    required:
+                    - server
+                    - path
+                    x-kubernetes-validations:
+                    - rule: '!has(self.server) || self.server.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\]))$'')'
+                      message: server must be a host name or an IP address, with no scheme, port or path
+                    - rule: self.path.startsWith('/') && !(self.path + '/').contains('/../')
+                      message: path must start with / and hold no ..
+                  s3:
+                    description: A bucket of S3 or of a compatible server, such as MinIO.
+                    type: object
+                    properties:
+                      endpoint:
+                        description: The host or host:port, such as minio:9000 or s3.amazonaws.com.
+                        type: string
+                        maxLength: 261
+                      bucket:
+                        description: A bucket that exists.
+                        type: string
+                        maxLength: 63
+                      prefix:
+                        description: A folder in the bucket, such as team-a/runs.
+                        type: string
+                        maxLength: 256
+                      secure:
+                        description: 'Whether to use HTTPS. Default: true.'
+                        type: boolean
+                        default: true
+                      region:
+                        description: 'The bucket''s region. Default: AWS_REGION, or else the server is asked.'
+                        type: string
+                        maxLength: 63
+                      credentialsSecret:
+                        description: A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_SESSION_TOKEN.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      caSecret:
+                        description: A Secret whose ca.crt is the CA to trust, as PEM.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      cloudIdentity:
+                        description: 'Whether to take keys from the pod''s or the machine''s AWS role. Default:
+                          false.'
+                        type: boolean
+                        default: false
+                    required:
+                    - endpoint
+                    - bucket
+                    x-kubernetes-validations:
+                    - rule: '!has(self.endpoint) || self.endpoint.matches(r''^([^@]*)$'')'
+                      message: endpoint must hold no user or password; put them in the Secret of credentialsSecret
+                    - rule: '!has(self.endpoint) || self.endpoint.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?)$'')'
+                      message: endpoint must be a host or host:port, such as minio:9000, with no scheme or path;
+                        `secure` chooses TLS
+                    - rule: '!has(self.caSecret) || self.secure'
+                      message: 'caSecret needs secure: true'
+                    - rule: '!has(self.bucket) || self.bucket.matches(r''^([a-z0-9][-a-z0-9.]{1,61}[a-z0-9])$'')'
+                      message: bucket must be 3 to 63 lower-case letters, digits, - and .; a folder goes in prefix
+                    - rule: '!has(self.prefix) || self.prefix.matches(r''^(([-A-Za-z0-9_=][-A-Za-z0-9_=.]*(/[-A-Za-z0-9_=][-A-Za-z0-9_=.]*)*/?)?)$'')'
+                      message: 'prefix must be like team-a/runs: letters, digits and -_=. with no leading /, and
+                        no .. or other leading dot'
+                    - rule: '!has(self.region) || self.region.matches(r''^([A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?)$'')'
+                      message: region must be a name such as eu-west-1
+                    - rule: '!has(self.credentialsSecret) || !self.cloudIdentity'
+                      message: takes its keys from credentialsSecret or from cloudIdentity, not both
+                  redis:
+                    description: A Redis database, which must persist its data and evict nothing.
+                    type: object
+                    properties:
+                      address:
+                        description: The primary's host or host:port. The usual port is 6379.
+                        type: string
+                        maxLength: 261
+                      database:
+                        description: 'The database''s number. Default: 0.'
+                        type: integer
+                        maximum: 2147483647
+                        minimum: 0
+                        default: 0
+                        format: int64
+                      tls:
+                        description: 'Whether to use TLS. Default: false.'
+                        type: boolean
+                        default: false
+                      caSecret:
+                        description: A Secret whose ca.crt is the CA to trust, as PEM.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      credentialsSecret:
+                        description: A Secret with REDIS_PASSWORD and perhaps REDIS_USERNAME.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      channel:
+                        description: A channel on which each new checkpoint is announced, as JSON.
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                    required:
+                    - address
+                    x-kubernetes-validations:
+                    - rule: '!has(self.address) || self.address.matches(r''^([^@]*)$'')'
+                      message: address must hold no user or password; put them in the Secret of credentialsSecret
+                    - rule: '!has(self.address) || self.address.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?)$'')'
+                      message: address must be a host or host:port, such as redis:6379, with no scheme or path;
+                        `tls` chooses TLS
+                    - rule: '!has(self.caSecret) || self.tls'
+                      message: 'caSecret needs tls: true'
                 x-kubernetes-validations:
-                - rule: '[has(self.volume)].exists_one(given, given)'
-                  message: 'needs exactly one of: volume'
+                - rule: '[has(self.volume), has(self.nfs), has(self.s3), has(self.redis)].exists_one(given, given)'
+                  message: 'needs exactly one of: volume, nfs, s3, redis'
               checkpoints:
                 description: Snapshots that a run resumes from.
                 type: object
@@ -443,7 +581,7 @@ spec:
                     type: object
                     properties:
                       volume:
-                        description: 'A PersistentVolumeClaim, <name>-data, that outlives the experiment. Locally:
+                        description: 'A PersistentVolumeClaim: a new one, <name>-data, or an existing one. Locally:
                           a folder.'
                         type: object
                         properties:
@@ -457,9 +595,150 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          retention:
+                            description: 'What becomes of the new claim when the experiment is deleted. Default:
+                              Keep.'
+                            enum:
+                            - Keep
+                            - Delete
+                            type: string
+                          claimName:
+                            description: An existing claim to use instead of a new one. It is never deleted.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        x-kubernetes-validations:
+                        - rule: '!has(self.claimName) || !(has(self.size) || has(self.storageClassName) || has(self.retention))'
+                          message: claimName names an existing claim; size, storageClassName and retention are for
+                            a new one
+                      nfs:
+                        description: 'A folder on an NFS server. Locally: a folder.'
+                        type: object
+                        properties:
+                          server:
+                            description: The server's host name or IP address, as the nodes reach it.
+                            type: string
+                            maxLength: 261
+                          path:
+                            description: The exported folder, such as /exports/runs.
+                            type: string
+                            maxLength: 1024
+                        required:
+                        - server
+                        - path
+                        x-kubernetes-validations:
+                        - rule: '!has(self.server) || self.server.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\]))$'')'
+                          message: server must be a host name or an IP address, with no scheme, port or path
+                        - rule: self.path.startsWith('/') && !(self.path + '/').contains('/../')
+                          message: path must start with / and hold no ..
+                      s3:
+                        description: A bucket of S3 or of a compatible server, such as MinIO.
+                        type: object
+                        properties:
+                          endpoint:
+                            description: The host or host:port, such as minio:9000 or s3.amazonaws.com.
+                            type: string
+                            maxLength: 261
+                          bucket:
+                            description: A bucket that exists.
+                            type: string
+                            maxLength: 63
+                          prefix:
+                            description: A folder in the bucket, such as team-a/runs.
+                            type: string
+                            maxLength: 256
+                          secure:
+                            description: 'Whether to use HTTPS. Default: true.'
+                            type: boolean
+                            default: true
+                          region:
+                            description: 'The bucket''s region. Default: AWS_REGION, or else the server is asked.'
+                            type: string
+                            maxLength: 63
+                          credentialsSecret:
+                            description: A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_SESSION_TOKEN.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          caSecret:
+                            description: A Secret whose ca.crt is the CA to trust, as PEM.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          cloudIdentity:
+                            description: 'Whether to take keys from the pod''s or the machine''s AWS role. Default:
+                              false.'
+                            type: boolean
+                            default: false
+                        required:
+                        - endpoint
+                        - bucket
+                        x-kubernetes-validations:
+                        - rule: '!has(self.endpoint) || self.endpoint.matches(r''^([^@]*)$'')'
+                          message: endpoint must hold no user or password; put them in the Secret of credentialsSecret
+                        - rule: '!has(self.endpoint) || self.endpoint.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?)$'')'
+                          message: endpoint must be a host or host:port, such as minio:9000, with no scheme or path;
+                            `secure` chooses TLS
+                        - rule: '!has(self.caSecret) || self.secure'
+                          message: 'caSecret needs secure: true'
+                        - rule: '!has(self.bucket) || self.bucket.matches(r''^([a-z0-9][-a-z0-9.]{1,61}[a-z0-9])$'')'
+                          message: bucket must be 3 to 63 lower-case letters, digits, - and .; a folder goes in
+                            prefix
+                        - rule: '!has(self.prefix) || self.prefix.matches(r''^(([-A-Za-z0-9_=][-A-Za-z0-9_=.]*(/[-A-Za-z0-9_=][-A-Za-z0-9_=.]*)*/?)?)$'')'
+                          message: 'prefix must be like team-a/runs: letters, digits and -_=. with no leading /,
+                            and no .. or other leading dot'
+                        - rule: '!has(self.region) || self.region.matches(r''^([A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?)$'')'
+                          message: region must be a name such as eu-west-1
+                        - rule: '!has(self.credentialsSecret) || !self.cloudIdentity'
+                          message: takes its keys from credentialsSecret or from cloudIdentity, not both
+                      redis:
+                        description: A Redis database, which must persist its data and evict nothing.
+                        type: object
+                        properties:
+                          address:
+                            description: The primary's host or host:port. The usual port is 6379.
+                            type: string
+                            maxLength: 261
+                          database:
+                            description: 'The database''s number. Default: 0.'
+                            type: integer
+                            maximum: 2147483647
+                            minimum: 0
+                            default: 0
+                            format: int64
+                          tls:
+                            description: 'Whether to use TLS. Default: false.'
+                            type: boolean
+                            default: false
+                          caSecret:
+                            description: A Secret whose ca.crt is the CA to trust, as PEM.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          credentialsSecret:
+                            description: A Secret with REDIS_PASSWORD and perhaps REDIS_USERNAME.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          channel:
+                            description: A channel on which each new checkpoint is announced, as JSON.
+                            type: string
+                            minLength: 1
+                            maxLength: 256
+                        required:
+                        - address
+                        x-kubernetes-validations:
+                        - rule: '!has(self.address) || self.address.matches(r''^([^@]*)$'')'
+                          message: address must hold no user or password; put them in the Secret of credentialsSecret
+                        - rule: '!has(self.address) || self.address.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?)$'')'
+                          message: address must be a host or host:port, such as redis:6379, with no scheme or path;
+                            `tls` chooses TLS
+                        - rule: '!has(self.caSecret) || self.tls'
+                          message: 'caSecret needs tls: true'
                     x-kubernetes-validations:
-                    - rule: '[has(self.volume)].exists_one(given, given)'
-                      message: 'needs exactly one of: volume'
+                    - rule: '[has(self.volume), has(self.nfs), has(self.s3), has(self.redis)].exists_one(given,
+                        given)'
+                      message: 'needs exactly one of: volume, nfs, s3, redis'
                 required:
                 - run
               runId:
@@ -1050,8 +1329,8 @@ spec:
                 type: object
                 properties:
                   volume:
-                    description: 'A PersistentVolumeClaim, <name>-data, that outlives the experiment. Locally: a
-                      folder.'
+                    description: 'A PersistentVolumeClaim: a new one, <name>-data, or an existing one. Locally:
+                      a folder.'
                     type: object
                     properties:
                       size:
@@ -1064,9 +1343,147 @@ spec:
                         type: string
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      retention:
+                        description: 'What becomes of the new claim when the experiment is deleted. Default: Keep.'
+                        enum:
+                        - Keep
+                        - Delete
+                        type: string
+                      claimName:
+                        description: An existing claim to use instead of a new one. It is never deleted.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    x-kubernetes-validations:
+                    - rule: '!has(self.claimName) || !(has(self.size) || has(self.storageClassName) || has(self.retention))'
+                      message: claimName names an existing claim; size, storageClassName and retention are for a
+                        new one
+                  nfs:
+                    description: 'A folder on an NFS server. Locally: a folder.'
+                    type: object
+                    properties:
+                      server:
+                        description: The server's host name or IP address, as the nodes reach it.
+                        type: string
+                        maxLength: 261
+                      path:
+                        description: The exported folder, such as /exports/runs.
+                        type: string
+                        maxLength: 1024
+                    required:
+                    - server
+                    - path
+                    x-kubernetes-validations:
+                    - rule: '!has(self.server) || self.server.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\]))$'')'
+                      message: server must be a host name or an IP address, with no scheme, port or path
+                    - rule: self.path.startsWith('/') && !(self.path + '/').contains('/../')
+                      message: path must start with / and hold no ..
+                  s3:
+                    description: A bucket of S3 or of a compatible server, such as MinIO.
+                    type: object
+                    properties:
+                      endpoint:
+                        description: The host or host:port, such as minio:9000 or s3.amazonaws.com.
+                        type: string
+                        maxLength: 261
+                      bucket:
+                        description: A bucket that exists.
+                        type: string
+                        maxLength: 63
+                      prefix:
+                        description: A folder in the bucket, such as team-a/runs.
+                        type: string
+                        maxLength: 256
+                      secure:
+                        description: 'Whether to use HTTPS. Default: true.'
+                        type: boolean
+                        default: true
+                      region:
+                        description: 'The bucket''s region. Default: AWS_REGION, or else the server is asked.'
+                        type: string
+                        maxLength: 63
+                      credentialsSecret:
+                        description: A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_SESSION_TOKEN.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      caSecret:
+                        description: A Secret whose ca.crt is the CA to trust, as PEM.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      cloudIdentity:
+                        description: 'Whether to take keys from the pod''s or the machine''s AWS role. Default:
+                          false.'
+                        type: boolean
+                        default: false
+                    required:
+                    - endpoint
+                    - bucket
+                    x-kubernetes-validations:
+                    - rule: '!has(self.endpoint) || self.endpoint.matches(r''^([^@]*)$'')'
+                      message: endpoint must hold no user or password; put them in the Secret of credentialsSecret
+                    - rule: '!has(self.endpoint) || self.endpoint.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?)$'')'
+                      message: endpoint must be a host or host:port, such as minio:9000, with no scheme or path;
+                        `secure` chooses TLS
+                    - rule: '!has(self.caSecret) || self.secure'
+                      message: 'caSecret needs secure: true'
+                    - rule: '!has(self.bucket) || self.bucket.matches(r''^([a-z0-9][-a-z0-9.]{1,61}[a-z0-9])$'')'
+                      message: bucket must be 3 to 63 lower-case letters, digits, - and .; a folder goes in prefix
+                    - rule: '!has(self.prefix) || self.prefix.matches(r''^(([-A-Za-z0-9_=][-A-Za-z0-9_=.]*(/[-A-Za-z0-9_=][-A-Za-z0-9_=.]*)*/?)?)$'')'
+                      message: 'prefix must be like team-a/runs: letters, digits and -_=. with no leading /, and
+                        no .. or other leading dot'
+                    - rule: '!has(self.region) || self.region.matches(r''^([A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?)$'')'
+                      message: region must be a name such as eu-west-1
+                    - rule: '!has(self.credentialsSecret) || !self.cloudIdentity'
+                      message: takes its keys from credentialsSecret or from cloudIdentity, not both
+                  redis:
+                    description: A Redis database, which must persist its data and evict nothing.
+                    type: object
+                    properties:
+                      address:
+                        description: The primary's host or host:port. The usual port is 6379.
+                        type: string
+                        maxLength: 261
+                      database:
+                        description: 'The database''s number. Default: 0.'
+                        type: integer
+                        maximum: 2147483647
+                        minimum: 0
+                        default: 0
+                        format: int64
+                      tls:
+                        description: 'Whether to use TLS. Default: false.'
+                        type: boolean
+                        default: false
+                      caSecret:
+                        description: A Secret whose ca.crt is the CA to trust, as PEM.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      credentialsSecret:
+                        description: A Secret with REDIS_PASSWORD and perhaps REDIS_USERNAME.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      channel:
+                        description: A channel on which each new checkpoint is announced, as JSON.
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                    required:
+                    - address
+                    x-kubernetes-validations:
+                    - rule: '!has(self.address) || self.address.matches(r''^([^@]*)$'')'
+                      message: address must hold no user or password; put them in the Secret of credentialsSecret
+                    - rule: '!has(self.address) || self.address.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?)$'')'
+                      message: address must be a host or host:port, such as redis:6379, with no scheme or path;
+                        `tls` chooses TLS
+                    - rule: '!has(self.caSecret) || self.tls'
+                      message: 'caSecret needs tls: true'
                 x-kubernetes-validations:
-                - rule: '[has(self.volume)].exists_one(given, given)'
-                  message: 'needs exactly one of: volume'
+                - rule: '[has(self.volume), has(self.nfs), has(self.s3), has(self.redis)].exists_one(given, given)'
+                  message: 'needs exactly one of: volume, nfs, s3, redis'
               startTime:
                 description: When the operator first saw the experiment.
                 type: string
