@@ -4,79 +4,137 @@ import contextlib
 import errno
 import os
 import secrets
-import shutil
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from kuberl_trainer.stores.base import Store, StoreError, StoreRefusedError
 
+T = TypeVar("T")
+
 _UNFINISHED = ".unfinished-"
-_REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST)
+# An NFS client gives this name to a deleted file that is still open.
+_HIDDEN = (_UNFINISHED, ".nfs")
+_REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR, errno.ENAMETOOLONG)
+# Another thread or process removed an empty folder or an unfinished file, or on NFS replaced what we had open.
+_RACES = (errno.ENOENT, errno.EEXIST, errno.ESTALE)
+_TRIES = 10
 
 
 class FolderStore(Store):
     def __init__(self, root: Path) -> None:
         self.location = str(root)
         self._root = root.absolute()  # The user's code may change the working folder.
+        self._swept: set[Path] = set()
+        self._sweeping = threading.Lock()
 
     def put(self, key: str, data: bytes) -> None:
-        path = self._root / key
-        unfinished = path.with_name(_UNFINISHED + secrets.token_hex(6))
-        with self._errors("write", key):
-            path.parent.mkdir(parents=True, exist_ok=True)
+        def write() -> None:
+            unfinished = self._workplace(key) / (_UNFINISHED + secrets.token_hex(6))
             try:
                 with unfinished.open("wb") as file:
                     file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
-                unfinished.replace(path)
-            finally:
-                unfinished.unlink(missing_ok=True)
+                _rename(unfinished, self._root / key)
+            except BaseException:
+                with contextlib.suppress(OSError):
+                    unfinished.unlink()
+                raise
+
+        self._do("write", key, write)
 
     def get(self, key: str) -> bytes | None:
-        with self._errors("read", key):
+        def read() -> bytes | None:
             try:
                 return (self._root / key).read_bytes()
             except FileNotFoundError:
                 return None
+
+        return self._do("read", key, read)
 
     def list(self, prefix: str = "") -> list[str]:
         def raise_unless_absent(error: OSError) -> None:
             if not isinstance(error, FileNotFoundError):
                 raise error
 
-        with self._errors("list", prefix):
-            return sorted(
+        return self._do(
+            "list",
+            prefix,
+            lambda: sorted(
                 Path(folder, name).relative_to(self._root).as_posix()
                 for folder, _, names in os.walk(self._root / prefix, onerror=raise_unless_absent)
                 for name in names
-                if not name.startswith(_UNFINISHED)
-            )
+                if not name.startswith(_HIDDEN)
+            ),
+        )
 
     def delete(self, key: str) -> None:
-        path = self._root / key
-        with self._errors("delete", key):
-            path.unlink(missing_ok=True)
-        self._remove_empty_parents(path)
+        self._do("delete", key, lambda: (self._root / key).unlink(missing_ok=True))
+        self._remove_empty_parents(key)
 
     def move(self, key: str, destination: Store) -> None:
-        if not isinstance(destination, FolderStore):
-            return super().move(key, destination)
-        source, target = self._root / key, destination._root / key
-        with self._errors("move", key):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(source, target)
-        return self._remove_empty_parents(source)
+        if isinstance(destination, FolderStore):
+            # Whatever is in the way of a rename, such as another file system, copying overcomes or reports.
+            with contextlib.suppress(OSError):
+                if (self._root / key).exists():
+                    _rename(self._root / key, destination._root / key)
+        super().move(key, destination)
+        self._remove_empty_parents(key)
 
-    def _remove_empty_parents(self, path: Path) -> None:
+    def _workplace(self, key: str) -> Path:
+        """Unfinished files lie in the key's top folder, where the next trainer finds what a killed one has left."""
+        folder = self._root.joinpath(*Path(key).parent.parts[:1])
+        _make_folder(folder)
+        with self._sweeping:
+            if folder not in self._swept:
+                # If one's writer is alive after all, it writes again.
+                for leftover in folder.glob(f"{_UNFINISHED}*"):
+                    with contextlib.suppress(OSError):
+                        leftover.unlink()
+                self._swept.add(folder)
+        return folder
+
+    def _remove_empty_parents(self, key: str) -> None:
         with contextlib.suppress(OSError):  # The first folder that is not empty ends it.
-            for folder in path.relative_to(self._root).parents[:-1]:
+            for folder in Path(key).parents[:-1]:
                 (self._root / folder).rmdir()
 
-    @contextlib.contextmanager
-    def _errors(self, verb: str, key: str) -> Iterator[None]:
+    def _do(self, verb: str, key: str, action: Callable[[], T]) -> T:
+        tries = 0
+        while True:
+            try:
+                return action()
+            except OSError as error:
+                tries += 1
+                if error.errno not in _RACES or tries == _TRIES:
+                    kind = StoreRefusedError if error.errno in _REFUSALS else StoreError
+                    raise kind(f"cannot {verb} {Path(self.location, key)}: {error.strerror}") from None
+
+
+def _rename(source: Path, target: Path) -> None:
+    """Survives a power cut, so that no manifest outlives its files and no pruning outruns a new checkpoint."""
+    _make_folder(target.parent)
+    source.replace(target)
+    _sync(target.parent)
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync(folder.parent)
+
+
+def _sync(folder: Path) -> None:
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
         try:
-            yield
-        except OSError as error:
-            kind = StoreRefusedError if error.errno in _REFUSALS else StoreError
-            raise kind(f"cannot {verb} {Path(self.location, key)}: {error.strerror}") from None
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        # Some file systems cannot sync a folder, and a folder may be writable without being readable.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EACCES):
+            raise
