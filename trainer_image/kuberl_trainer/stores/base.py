@@ -4,6 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
+# How long a remote store may be silent before an operation fails.
+TIMEOUT_SECONDS = 10.0
+
 
 class StoreError(Exception):
     """The store did not do it, and may later. It is never taken for an empty store. No message holds a credential."""

@@ -1,0 +1,151 @@
+"""A store in a bucket of S3, or of a server that speaks its protocol."""
+
+import contextlib
+import functools
+import io
+import re
+import ssl
+from collections.abc import Iterator
+from typing import Self
+from xml.etree.ElementTree import ParseError
+
+import certifi
+import urllib3
+from minio import Minio
+from minio.error import InvalidResponseError, MinioException, S3Error
+
+from kuberl_api.errors import InputError
+from kuberl_api.stores import BUCKET, HOST_AND_PORT, S3
+from kuberl_trainer.stores.access import Access, tls_refusal
+from kuberl_trainer.stores.base import TIMEOUT_SECONDS, Store, StoreError, StoreRefusedError
+from kuberl_trainer.stores.s3_keys import WHERE_KEYS_GO, Keys
+from kuberl_trainer.stores.url import Url, join_path, parse_url
+
+_AWS = "https://s3.amazonaws.com"
+_WRONG_KEYS = f"the keys are wrong. Check {WHERE_KEYS_GO}."
+_WRONG_TOKEN = "the session token is wrong or has expired. Renew or unset AWS_SESSION_TOKEN."
+_WRONG_REGION = "the bucket is in another region. Check region, or locally AWS_REGION."
+_ADVICE = {
+    "NoSuchBucket": "there is no such bucket. Create it first, or check its name.",
+    "InvalidAccessKeyId": _WRONG_KEYS,
+    "SignatureDoesNotMatch": _WRONG_KEYS,
+    "ExpiredToken": _WRONG_TOKEN,
+    "InvalidToken": _WRONG_TOKEN,
+    "InvalidTokenId": _WRONG_TOKEN,
+    "AuthorizationHeaderMalformed": _WRONG_REGION,
+    "PermanentRedirect": _WRONG_REGION,
+    "RequestTimeTooSkewed": "this machine's clock is too far from the server's. Set it right.",
+    "AccessDenied": "these keys may not do that. Allow them s3:GetBucketLocation, s3:ListBucket and s3:GetObject, "
+    "and for training s3:PutObject, s3:DeleteObject and s3:AbortMultipartUpload.",
+}
+# These come with a status below 500, but pass by themselves.
+_PASSING = ("RequestTimeout", "IncompleteBody", "BadDigest", "OperationAborted", "NoSuchUpload", "TemporaryRedirect")
+
+
+class S3Store(Store):
+    def __init__(self, settings: S3, folder: str, access: Access) -> None:
+        self._settings, self._access, self._bucket = settings, access, settings.bucket
+        path = join_path(settings.prefix or "", folder)
+        self._root = f"{path}/" if path else ""
+        # With the endpoint, so that it opens in a shell that knows nothing of the manifest.
+        scheme = "s3+https" if settings.secure else "s3+http"
+        self.location = str(Url(scheme, settings.endpoint, f"{settings.bucket}/{path}"))
+
+    @classmethod
+    def at(cls, url: Url) -> Self:
+        access = Access(typed=url.login)
+        if url.scheme == "s3":
+            server = parse_url(access.variable("AWS_ENDPOINT_URL_S3") or access.variable("AWS_ENDPOINT_URL") or _AWS)
+            if not (server and server.scheme in ("http", "https") and not server.path and not server.login):
+                raise InputError("AWS_ENDPOINT_URL must be like https://minio:9000, with no path and no credentials")
+            url = Url(f"s3+{server.scheme}", server.host, f"{url.host}/{url.path}")
+        bucket, _, folder = url.path.partition("/")
+        if len(url.host) > 261 or not (re.fullmatch(HOST_AND_PORT, url.host) and re.fullmatch(BUCKET, bucket)):
+            raise InputError("an S3 location is s3://BUCKET/FOLDER, or s3+https://HOST:PORT/BUCKET/FOLDER")
+        settings = {"endpoint": url.host, "bucket": bucket, "secure": url.scheme == "s3+https"}
+        return cls(S3.model_validate(settings), folder, access)
+
+    def put(self, key: str, data: bytes) -> None:
+        with self._errors("write", key):
+            # The client's upload threads would keep the process alive while the server hangs.
+            written = self._client.put_object(
+                self._bucket, self._root + key, io.BytesIO(data), len(data), num_parallel_uploads=1
+            )
+            # S3 can answer the end of an upload in parts with status 200 and an error, which the client overlooks.
+            if not written.etag:
+                raise StoreError("the server did not confirm the upload")
+
+    def get(self, key: str) -> bytes | None:
+        with self._errors("read", key):
+            try:
+                response = self._client.get_object(self._bucket, self._root + key)
+            except S3Error as error:
+                if error.code == "NoSuchKey":
+                    return None
+                raise
+            try:
+                return response.read()
+            finally:
+                response.close()
+                response.release_conn()
+
+    def list(self, prefix: str = "") -> list[str]:
+        with self._errors("list", prefix):
+            objects = self._client.list_objects(self._bucket, self._root + prefix, recursive=True)
+            # Consoles show an empty folder by an object whose name ends with a slash.
+            return sorted(str(found.object_name).removeprefix(self._root) for found in objects if not found.is_dir)
+
+    def delete(self, key: str) -> None:
+        with self._errors("delete", key):
+            self._client.remove_object(self._bucket, self._root + key)
+
+    @functools.cached_property
+    def _client(self) -> Minio:
+        settings, access = self._settings, self._access
+        trust = ssl.create_default_context()
+        if settings.secure or settings.cloud_identity:
+            trust.load_verify_locations(certifi.where(), cadata=access.private_ca("AWS_CA_BUNDLE", "SSL_CERT_FILE"))
+        # The client's own pool waits five minutes, six times over. Retrying is the caller's decision.
+        http = urllib3.PoolManager(timeout=TIMEOUT_SECONDS, retries=False, maxsize=4, ssl_context=trust)
+        return Minio(
+            settings.endpoint,
+            secure=settings.secure,
+            region=settings.region or access.variable("AWS_REGION") or access.variable("AWS_DEFAULT_REGION") or None,
+            credentials=Keys(access, settings.cloud_identity, http),
+            http_client=http,
+        )
+
+    @contextlib.contextmanager
+    def _errors(self, verb: str, key: str) -> Iterator[None]:
+        try:
+            yield
+        except (StoreError, MinioException, urllib3.exceptions.HTTPError, OSError, ParseError, ValueError) as error:
+            fault = _explain(error)
+            raise type(fault)(f"cannot {verb} {self.location}/{key}: {fault}") from None
+
+
+def _explain(error: Exception) -> StoreError:
+    """Repeats no text of the server's, which may quote the request and its keys."""
+    if isinstance(error, StoreError):
+        return error
+    if isinstance(error, S3Error):
+        if error.code in _ADVICE:
+            return StoreRefusedError(_ADVICE[error.code])
+        kind = StoreError if error.code in _PASSING or _is_passing(error.response.status) else StoreRefusedError
+        return kind(f"the server answered {error.code} (HTTP {error.response.status})")
+    if isinstance(error, InvalidResponseError):
+        status = error._code  # The client offers it in no other way.
+        if _is_passing(status):
+            return StoreError(f"the server answered HTTP {status}")
+        return StoreRefusedError(f"the answer (HTTP {status}) is not S3's. Check endpoint, its port, and secure.")
+    if isinstance(error, ParseError | UnicodeDecodeError) or str(error).startswith("XML element"):
+        return StoreError("the answer is not S3's. Check endpoint and its port.")
+    if advice := tls_refusal(error, "secure"):
+        return StoreRefusedError(advice)
+    if isinstance(error, ValueError):  # The client's own checks of the endpoint, the region and the bucket's name.
+        return StoreRefusedError(str(error))
+    return StoreError(f"the server does not answer ({error.__cause__ or error})")
+
+
+def _is_passing(status: int) -> bool:
+    return status >= 500 or status in (408, 429)

@@ -1,0 +1,44 @@
+"""The URL of a remote run folder. No message repeats a URL, because any part of a mistyped one may be a password."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import quote, unquote
+
+from kuberl_api.errors import InputError
+from kuberl_trainer.stores.access import Login
+
+
+@dataclass(frozen=True)
+class Url:
+    scheme: str
+    host: str
+    path: str
+    login: Login | None = field(default=None, repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.scheme}://{self.host}/{quote(self.path, safe='/=')}".rstrip("/")
+
+
+def parse_url(text: str) -> Url | None:
+    """None if the text is not meant as a URL."""
+    match = re.fullmatch(r"([A-Za-z][-+A-Za-z0-9]*)://([^/]*)(.*)", text, re.DOTALL)
+    if match is None:
+        return None
+    scheme, authority, path = match.groups()
+    user_and_password, _, host = authority.rpartition("@")
+    if "@" in path or "?" in host + path:
+        raise InputError(
+            f"a {scheme}:// location takes no options. Give credentials in the environment, "
+            "and write an @ in a folder's name as %40 and a ? as %3F."
+        )
+    user, _, password = user_and_password.partition(":")
+    login = Login(unquote(user), unquote(password)) if user_and_password else None
+    return Url(scheme.lower(), host, join_path(unquote(path)), login)
+
+
+def join_path(*parts: str) -> str:
+    """Has no empty name, so that one folder has one spelling."""
+    names = [name for part in parts for name in part.split("/") if name]
+    if "." in names or ".." in names:
+        raise InputError("a folder in a remote store cannot have . or .. in its path")
+    return "/".join(names)
