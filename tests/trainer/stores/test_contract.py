@@ -1,0 +1,103 @@
+"""What every store promises."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from kuberl_trainer.stores import open_location, open_store
+
+# More than one of S3's parts, and several of Redis's pieces.
+LARGE = 6 * 2**20 + 1
+
+
+@pytest.fixture(params=["folder", *(pytest.param(name, marks=pytest.mark.slow) for name in ("minio", "redis"))])
+def open_folder(request, tmp_path, open_place):
+    if request.param == "folder":
+        return lambda folder: open_store(None, folder, tmp_path)
+    place = request.getfixturevalue(f"{request.param}_server").fresh()
+    return lambda folder: open_place(place, folder)
+
+
+@pytest.fixture
+def store(open_folder):
+    return open_folder("default/cartpole/1")
+
+
+def test_a_new_folder_is_empty(store):
+    store.delete("a/b")
+    assert (store.get("a/b"), store.list(), store.list("a/")) == (None, [], [])
+
+
+def test_each_value_replaces_the_last_whatever_their_sizes(store):
+    for size in (3, LARGE, 0, 2**20, 2**21, 2**20 + 1, 1):
+        data = random.Random(size).randbytes(size)
+        store.put("a/b", data)
+        assert store.get("a/b") == data
+        assert store.list() == ["a/b"]
+
+
+def test_a_listing_is_sorted_and_holds_one_folder_at_any_depth(store):
+    for key in ("a/z", "a/b/c", "ab/c", "a/b-c", "a.txt", "a/é"):
+        store.put(key, b"")
+    assert store.list("a/") == ["a/b-c", "a/b/c", "a/z", "a/é"]
+    assert store.list() == ["a.txt", "a/b-c", "a/b/c", "a/z", "a/é", "ab/c"]
+
+
+def test_a_listing_goes_past_a_thousand_keys(store):
+    keys = [f"metrics/{number:04d}" for number in range(1005)]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda key: store.put(key, b""), keys))
+    assert store.list("metrics/") == keys
+
+
+def test_a_deleted_key_is_gone_and_its_neighbour_stays(store):
+    store.put("a/b/c", b"1")
+    store.put("a/d", b"2")
+    store.delete("a/b/c")
+    assert (store.get("a/b/c"), store.list()) == (None, ["a/d"])
+
+
+def test_names_are_text_and_never_patterns(open_folder):
+    folders = ["run", "run1", "run*", "ru?", "r[u]n"]
+    keys = ["*/x", "?/x", "[a]/x", "a b+c%20&d#/x", "a/x"]
+    for folder in folders:
+        for key in keys:
+            open_folder(folder).put(key, f"{folder} {key}".encode())
+    for folder in folders:
+        store = open_folder(folder)
+        assert store.list() == keys
+        for key in keys:
+            assert (store.list(key.removesuffix("x")), store.get(key)) == ([key], f"{folder} {key}".encode())
+
+
+@pytest.mark.parametrize("folder", ["default/cartpole/1", "a b/c@d?e#f%41/é"])
+def test_a_location_opens_again(open_folder, folder):
+    store = open_folder(folder)
+    store.put("a", b"1")
+    for spelling in (store.location, f"{store.location}/"):
+        again = open_location(spelling)
+        assert (again.get("a"), again.list(), again.location) == (b"1", ["a"], store.location)
+
+
+def test_a_key_moves_to_another_folder(store, open_folder):
+    aside = open_folder("default/cartpole/1.old")
+    store.put("a/b", b"1")
+    store.move("a/b", aside)
+    store.move("absent", aside)
+    assert (store.list(), aside.list(), aside.get("a/b")) == ([], ["a/b"], b"1")
+
+
+def test_a_reader_never_sees_a_part_of_a_write(store):
+    values = [b"a" * LARGE, b"b" * (LARGE + 2**20)]
+    store.put("a/b", values[0])
+    with ThreadPoolExecutor(1) as threads:
+        for value in [values[1], values[0]] * 3:
+            writing = threads.submit(store.put, "a/b", value)
+            while not writing.done():
+                whole = store.get("a/b") in values
+                assert whole
+                assert store.list() == ["a/b"]
+            writing.result()
+            written = store.get("a/b") == value
+            assert written
