@@ -28,14 +28,18 @@ def set_up(spec: Spec) -> None:
             _set_up.add(key)
 
 
-def build_environments(spec: Spec, seeds: Sequence[int], evaluation: bool = False) -> Environments:
+def build_environments(spec: Spec, seeds: Sequence[int]) -> Environments:
+    return Environments(lambda: make_environment(spec.environment), seeds)
+
+
+def build_evaluation_environments(spec: Spec, episode_seeds: Sequence[int], count: int) -> Environments:
     def make() -> Env:
         environment = make_environment(spec.environment)
-        if evaluation and not (environment.spec and environment.spec.max_episode_steps):
-            return TimeLimit(environment, LONGEST_UNLIMITED_EVALUATION)
-        return environment
+        if environment.spec and environment.spec.max_episode_steps:
+            return environment
+        return TimeLimit(environment, LONGEST_UNLIMITED_EVALUATION)
 
-    return Environments(make, seeds)
+    return Environments(make, episode_seeds, count)
 
 
 def build_agent(spec: Spec, environments: Environments) -> Agent:

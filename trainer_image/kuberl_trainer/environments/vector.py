@@ -24,21 +24,24 @@ class End(NamedTuple):
 class Environments:
     """Each environment is one stream of experience. One that ends is reset at once, so every step is a real one."""
 
-    def __init__(self, make: Callable[[], Env], seeds: Sequence[int]) -> None:
+    def __init__(self, make: Callable[[], Env], seeds: Sequence[int], count: int | None = None) -> None:
+        """With more seeds than `count`, stream i plays its episodes with seeds i, i + count and so on."""
+        count = count or len(seeds)
+        self._seeds = [iter(seeds[stream::count]) for stream in range(count)]
         self._envs: list[Env] = []
         try:
-            self._envs.extend(make() for _ in seeds)
+            self._envs.extend(make() for _ in range(count))
             self.observation_layout = Observations(self._envs[0].observation_space)
             self.action_layout = Actions(self._envs[0].action_space)
-            firsts = [self._reset(stream, seed) for stream, seed in enumerate(seeds)]
+            firsts = [self._reset(stream) for stream in range(count)]
             # What each stream acts on next. The arrays are replaced, never changed.
             self.observations = self.observation_layout.batch(firsts)
         except BaseException:
             self.close()
             raise
-        self._returns = np.zeros(len(seeds))
+        self._returns = np.zeros(count)
         self._ticks = 0
-        self._start_ticks = [0] * len(seeds)
+        self._start_ticks = [0] * count
 
     def __len__(self) -> int:
         return len(self._envs)
@@ -83,13 +86,13 @@ class Environments:
         final = {name: rows[stream : stream + 1].copy() for name, rows in self.observations.items()}
         end = End(stream, terminated, float(self._returns[stream]), self._ticks - self._start_ticks[stream], final)
         self._returns[stream], self._start_ticks[stream] = 0, self._ticks
-        for name, rows in self.observation_layout.batch([self._reset(stream, None)]).items():
+        for name, rows in self.observation_layout.batch([self._reset(stream)]).items():
             self.observations[name][stream] = rows[0]
         return end
 
-    def _reset(self, stream: int, seed: int | None) -> Any:
+    def _reset(self, stream: int) -> Any:
         with blaming("The environment's reset"):
-            result = self._envs[stream].reset(seed=seed)
+            result = self._envs[stream].reset(seed=next(self._seeds[stream], None))
         if not isinstance(result, tuple) or len(result) != 2:
             raise UserCodeError(f"The environment's reset must return (observation, info), not {_outline(result)}.")
         return result[0]

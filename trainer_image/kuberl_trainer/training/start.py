@@ -89,6 +89,10 @@ def _from_other_run(launch: Launch, init_from: InitFrom, agent: Agent) -> Snapsh
 def check_fit(snapshot: Snapshot, agent: Agent, what: str) -> None:
     there, here = ({name: array.shape for name, array in s.weights.items()} for s in (snapshot, _fresh(agent)))
     changes = description.differences(snapshot.components["model"], model_of(agent), "spec")
-    changes = changes or description.differences(there, here, "the shape of weights")
+    changes = changes or [
+        f"{name} has the shape {there.get(name)} there and {here.get(name)} here"
+        for name in sorted(there | here)
+        if there.get(name) != here.get(name)
+    ]
     if changes:
         raise InputError(f"{what} is of another network: {'; '.join(changes[:3])}.")
