@@ -1,0 +1,65 @@
+"""Trains in this process, so that all learning tests share one TensorFlow."""
+
+import numpy as np
+
+from kuberl_api.manifest import parse_experiment, read_document
+from kuberl_trainer import problem
+from kuberl_trainer.chunk import join
+from kuberl_trainer.defaults import with_defaults
+from kuberl_trainer.hooks.base import Run
+from kuberl_trainer.stores import open_location
+from kuberl_trainer.stores.folder import FolderStore
+from kuberl_trainer.training.launch import Launch
+from kuberl_trainer.training.monitor import Monitor
+from kuberl_trainer.training.session import train
+from kuberl_trainer.worker.rollout import Rollout
+from tests.support.manifest_cases import manifest
+
+TINY_PPO = "{ppo: {stepsPerUpdate: 64, minibatchSize: 64, epochs: 2}}"
+
+
+def experiment_of(**fields):
+    return parse_experiment(read_document(manifest(**fields).encode()))
+
+
+def spec_of(**fields):
+    return with_defaults(experiment_of(**fields).spec)
+
+
+def train_here(store, processes=0, interruption=None, **fields):
+    """With one worker thread, or so many worker processes. `store` may be a folder."""
+    store = store if hasattr(store, "location") else FolderStore(store)
+    experiment = experiment_of(**{"agent": TINY_PPO, "stop": "{steps: 256}", "evaluation": "{episodes: 2}"} | fields)
+    options = {"interruption": interruption} if interruption else {}
+    launch = Launch(
+        experiment, store, lambda init: open_location(init.run), "token", processes or 1, debug=not processes, **options
+    )
+    return train(launch, Monitor(Run("test", store.location)))
+
+
+class Bench:
+    """An agent's two halves and its environments, with nothing between them."""
+
+    def __init__(self, streams=4, **fields):
+        self.spec = spec_of(**fields)
+        self.environments = problem.build_environments(self.spec, range(streams))
+        self.agent = problem.build_agent(self.spec, self.environments)
+        random = np.random.default_rng(0)
+        self.weights = self.agent.initial_weights(random)
+        self.rollout = Rollout(self.environments, self.agent.actor(random))
+        self.episodes = []
+
+    def collect(self, steps):
+        chunks, episodes = zip(*self.rollout.collect(self.weights, steps), strict=True)
+        self.episodes += [episode for some in episodes for episode in some]
+        chunk = join(chunks)
+        chunk.check()
+        return chunk
+
+    def learn(self, updates):
+        self.learner = self.agent.learner(self.weights)
+        size = self.agent.steps_per_update
+        for update in range(updates):
+            self.metrics = self.learner.update(self.collect(size), update * size, update)
+            self.weights = self.learner.weights()
+        return self

@@ -1,0 +1,34 @@
+import statistics
+
+from kuberl_trainer import problem
+from kuberl_trainer.environments.vector import Environments
+from kuberl_trainer.evaluation.play import play
+from tests.support.environments import Constant, environment
+from tests.support.training import Bench
+
+
+def test_short_episodes_are_not_favoured(monkeypatch):
+    bench = Bench(environment=environment("Constant"), workers="{envsPerWorker: 2}")
+    lengths = iter([1, 100])
+    two = Environments(lambda: Constant(both_flags_at=next(lengths)), [0, 1])
+    monkeypatch.setattr(problem, "build_evaluation_environments", lambda *_, **__: two)
+    assert statistics.fmean(play(bench.spec, bench.weights).returns) == 50.5
+
+
+def test_the_same_weights_get_the_same_episodes_and_exactly_as_many_as_asked():
+    bench = Bench(evaluation="{episodes: 11, deterministic: false}")
+    returns = play(bench.spec, bench.weights).returns
+    assert len(returns) == 11
+    assert len(set(returns)) > 3
+    assert play(bench.spec, bench.weights).returns == returns
+
+
+def test_the_episodes_do_not_depend_on_the_number_of_environments():
+    few, many = Bench(workers="{envsPerWorker: 3}"), Bench(workers="{envsPerWorker: 8}")
+    assert play(few.spec, few.weights) == play(many.spec, many.weights)
+
+
+def test_an_episode_without_an_end_is_cut(monkeypatch):
+    monkeypatch.setattr(problem, "LONGEST_UNLIMITED_EVALUATION", 50)
+    bench = Bench(environment=environment("Constant"), evaluation="{episodes: 1}")
+    assert play(bench.spec, bench.weights).lengths == [50]
