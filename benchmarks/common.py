@@ -1,0 +1,58 @@
+"""What the benchmarks share: running the real command, and printing a table."""
+
+import json
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kuberl_trainer.cpus import cpu_limit
+
+ROOT = Path(__file__).parents[1]
+KUBERL = str(Path(sys.executable).with_name("kuberl"))
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: Path
+    result: dict[str, Any]
+    command_seconds: float
+
+
+@contextmanager
+def trained(manifest: str, *settings: str, watch: Callable[[int], None] | None = None) -> Iterator[Finished]:
+    """`watch` is given the command's process id, a few times a second."""
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as output:
+        command = [KUBERL, "run", str(ROOT / manifest), "--out", scratch, *(f"--set=spec.{s}" for s in settings)]
+        start = time.monotonic()
+        with subprocess.Popen(command, stdout=output, stderr=output) as process:
+            while watch and process.poll() is None:
+                watch(process.pid)
+                time.sleep(0.5)
+        if process.returncode:
+            output.seek(0)
+            sys.exit(output.read())
+        yield Finished(Path(scratch), json.loads(Path(scratch, "result.json").read_text()), time.monotonic() - start)
+
+
+def evaluate(folder: Path, *options: str) -> float:
+    """On 100 episodes that the run has not seen."""
+    command = [KUBERL, "evaluate", str(folder), "--json", "--episodes=100", "--seed=1000", *options]
+    return float(json.loads(subprocess.check_output(command))["meanReturn"])
+
+
+def spread(values: Sequence[float]) -> str:
+    return f"{statistics.median(values):,.0f} ({min(values):,.0f} to {max(values):,.0f})"
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    print(f"\n{cpu_limit()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(map(str, row))} |")
