@@ -22,6 +22,8 @@ Quantity = Annotated[
     PlainValidator(_check_quantity),
     WithJsonSchema({"x-kubernetes-preserve-unknown-fields": True, "pattern": _QUANTITY, "minimum": 0}),
 ]
+# Typed, because a CEL rule cannot name an untyped field, and a number of bytes is never a fraction.
+Size = Annotated[Quantity, WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": _QUANTITY, "minimum": 0})]
 
 
 class Resources(Model):

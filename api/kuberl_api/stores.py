@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from kuberl_api.pods import Quantity
+from kuberl_api.pods import Size
 from kuberl_api.schema import Choice, Model, ObjectName, Rule
 
 # Each of these means the same to Python's `re` and to CEL's RE2.
@@ -44,7 +44,7 @@ def _address_rules(field: str, example: str, tls_field: str) -> tuple[Rule, ...]
 
 
 class Volume(Model):
-    size: Quantity | None = Field(None, description="The size of the new claim. Default: 1Gi.")
+    size: Size | None = Field(None, description="The size of the new claim. Default: 1Gi.")
     storage_class_name: ObjectName | None = Field(
         None, description="The class of the new claim. Default: the cluster's."
     )

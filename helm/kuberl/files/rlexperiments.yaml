@@ -330,7 +330,7 @@ spec:
                     properties:
                       size:
                         description: 'The size of the new claim. Default: 1Gi.'
-                        x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-int-or-string: true
                         pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                         minimum: 0
                       storageClassName:
@@ -587,7 +587,7 @@ spec:
                         properties:
                           size:
                             description: 'The size of the new claim. Default: 1Gi.'
-                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-int-or-string: true
                             pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                             minimum: 0
                           storageClassName:
@@ -1335,7 +1335,7 @@ spec:
                     properties:
                       size:
                         description: 'The size of the new claim. Default: 1Gi.'
-                        x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-int-or-string: true
                         pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                         minimum: 0
                       storageClassName:
