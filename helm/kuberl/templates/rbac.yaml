@@ -15,7 +15,7 @@ rules:
   - apiGroups: [kuberl.dev]
     resources: [rlexperiments]
     verbs: [list, watch]
-  # `finalizers` is what lets an owner reference block a foreground deletion; the operator adds no finalizer.
+  # Some clusters ask for `finalizers` before an owner reference may block a deletion. The operator adds none.
   - apiGroups: [kuberl.dev]
     resources: [rlexperiments/status, rlexperiments/finalizers]
     verbs: [update]

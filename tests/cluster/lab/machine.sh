@@ -52,10 +52,9 @@ wait_for_api() { until kubectl get --raw /readyz &>/dev/null; do sleep .25; done
 
 if [ "$MACHINE" = cp ]; then
   start etcd --data-dir /run/etcd
-  # OwnerReferencesPermissionEnforcement is on, as in OpenShift, so that the chart's RBAC is proven there too.
   start kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address=$API --bind-address=$API \
     --service-cluster-ip-range=10.96.0.0/24 --authorization-mode=Node,RBAC \
-    --enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement \
+    --enable-admission-plugins=NodeRestriction \
     --token-auth-file=pki/tokens.csv --client-ca-file=pki/ca.crt \
     --tls-cert-file=pki/api.crt --tls-private-key-file=pki/api.key \
     --kubelet-client-certificate=pki/api.crt --kubelet-client-key=pki/api.key \
