@@ -136,6 +136,19 @@ class InitFrom(Model):
     )
     data_store: DataStore | None = Field(None, description="Where that run is kept. Default: as this one.")
 
+    rules = (
+        Rule(
+            "dataStore is only read, so it takes no size, storageClassName, retention or channel",
+            "!has(self.dataStore) || !(has(self.dataStore.redis) && has(self.dataStore.redis.channel) || "
+            "has(self.dataStore.volume) && (has(self.dataStore.volume.size) || "
+            "has(self.dataStore.volume.storageClassName) || has(self.dataStore.volume.retention)))",
+            lambda init: (
+                init.data_store is None
+                or not {"size", "storageClassName", "retention", "channel"} & set(init.data_store.chosen[1].to_json())
+            ),
+        ),
+    )
+
 
 def _schedules_have_a_length() -> Rule:
     schedules = "self.agent.ppo.schedules"
@@ -158,7 +171,9 @@ class Spec(Model):
     rollouts: Rollouts = Field(default_factory=Rollouts, description="How collecting and learning take turns.")
     workers: Workers = Field(default_factory=Workers, description="The processes that play the environment.")
     trainer: Trainer = Field(default_factory=Trainer, description="The process that learns.")
-    data_store: DataStore | None = Field(None, description="Where the run folder is kept. Default: {volume: {}}.")
+    data_store: DataStore | None = Field(
+        None, description="Where the run folder is kept. Default: the chart's, or else {volume: {}}."
+    )
     checkpoints: Checkpoints = Field(default_factory=Checkpoints, description="Snapshots that a run resumes from.")
     init_from: InitFrom | None = Field(None, description="Starts from another run's checkpoint.")
     run_id: RunId | None = Field(

@@ -7,7 +7,7 @@ from kubernetes.aio import client, config
 
 from kuberl_api import API_VERSION
 from kuberl_api.experiment import KIND, PLURAL
-from kuberl_operator.objects import CLAIM, Object, name_of
+from kuberl_operator.objects import CLAIM, VOLUME, Object, name_of
 
 TIMEOUT_SECONDS = 30.0
 PAGE_SIZE = 500
@@ -16,6 +16,7 @@ PLURALS = {
     "Pod": "pods",
     "Service": "services",
     CLAIM: "persistentvolumeclaims",
+    VOLUME: "persistentvolumes",
     "Secret": "secrets",
     "Event": "events",
 }
@@ -105,7 +106,8 @@ def _root(kind: str) -> str:
 
 
 def _collection(item: Object) -> str:
-    return f"{_root(item['kind'])}/namespaces/{item['metadata']['namespace']}/{PLURALS[item['kind']]}"
+    scope = "" if item["kind"] == VOLUME else f"/namespaces/{item['metadata']['namespace']}"
+    return f"{_root(item['kind'])}{scope}/{PLURALS[item['kind']]}"
 
 
 def _path(item: Object) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from kuberl_api.experiment import KIND
-from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, Key, Object, belongs_to, label_of, name_of
+from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, VOLUME, Key, Object, belongs_to, label_of, name_of
 
 
 class Cache:
@@ -72,7 +72,7 @@ class Cache:
 
 def _key(item: Object) -> Key:
     name = name_of(item) if item["kind"] == KIND else label_of(item, EXPERIMENT_LABEL)
-    return Key(item["metadata"]["namespace"], name)
+    return Key((item["spec"]["claimRef"] if item["kind"] == VOLUME else item["metadata"])["namespace"], name)
 
 
 def _slot(item: Object) -> tuple[str, str]:
@@ -86,5 +86,5 @@ def _version(item: Object) -> int:
 def _slim(item: Object) -> Object:
     """Without the parts that nothing reads, which are most of a pod and all of a Secret's content."""
     metadata = {field: value for field, value in item["metadata"].items() if field != "managedFields"}
-    kept = ("apiVersion", "kind", "status", "spec") if item["kind"] in (KIND, CLAIM) else ("kind", "status")
+    kept = ("apiVersion", "kind", "status", "spec") if item["kind"] in (KIND, CLAIM, VOLUME) else ("kind", "status")
     return {"metadata": metadata, **{field: item[field] for field in kept if field in item}}

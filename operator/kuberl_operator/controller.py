@@ -13,9 +13,9 @@ from kuberl_operator import metrics, watches
 from kuberl_operator.api_client import Api, ApiError
 from kuberl_operator.cache import Cache
 from kuberl_operator.objects import Key
-from kuberl_operator.planning.model import Defaults
 from kuberl_operator.progress import ProgressPoller
 from kuberl_operator.reconciler import Reconciler, Result
+from kuberl_operator.settings import Settings
 from kuberl_operator.work_queue import WorkQueue
 
 CONCURRENT_RECONCILES = 16
@@ -27,11 +27,11 @@ logger = logging.getLogger(__name__)
 
 
 class Controller:
-    def __init__(self, api: Api, session: aiohttp.ClientSession, defaults: Defaults) -> None:
-        self._api = api
+    def __init__(self, api: Api, session: aiohttp.ClientSession, settings: Settings) -> None:
+        self._api, self._settings = api, settings
         self._queue = WorkQueue[Key]()
         self._cache = Cache(on_change=self._queue.add)
-        self._reconciler = Reconciler(api, self._cache, ProgressPoller(session, self._queue.add), defaults)
+        self._reconciler = Reconciler(api, self._cache, ProgressPoller(session, self._queue.add), settings)
         self._listed_at: float | None = None
         self._worked_at = time.monotonic()
 
@@ -83,6 +83,8 @@ class Controller:
         while True:
             try:
                 await watches.relist(self._api, self._cache)
+                if self._settings.allowed_shares:
+                    await watches.sweep_volumes(self._api, self._cache)
             except (ApiError, aiohttp.ClientError, TimeoutError) as error:
                 logger.warning("Could not list the cluster's objects; is the CRD installed? %r", error)
                 await asyncio.sleep(RELIST_RETRY_SECONDS)

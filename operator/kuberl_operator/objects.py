@@ -17,6 +17,7 @@ SETTINGS_ANNOTATION = f"{GROUP}/settings-digest"
 TRAINER = "trainer"
 WORKER = "worker"
 CLAIM = "PersistentVolumeClaim"
+VOLUME = "PersistentVolume"
 
 
 class Key(NamedTuple):
@@ -50,8 +51,9 @@ def is_terminating(item: Object) -> bool:
 
 
 def belongs_to(child: Object, experiment: Object) -> bool:
-    """A claim has no owner, since it outlives the experiment: it goes with the name."""
-    if child["kind"] == CLAIM:
-        return label_of(child, EXPERIMENT_LABEL) == name_of(experiment)
+    if child["kind"] == VOLUME:  # It is in no namespace, so it cannot have an owner that is.
+        return label_of(child, UID_LABEL) == str(experiment["metadata"]["uid"])
     owners = child["metadata"].get("ownerReferences", [])
+    if child["kind"] == CLAIM and not label_of(child, UID_LABEL):  # One that is kept goes with the name.
+        return label_of(child, EXPERIMENT_LABEL) == name_of(experiment)
     return any(owner["uid"] == experiment["metadata"]["uid"] for owner in owners)

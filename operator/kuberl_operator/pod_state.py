@@ -1,5 +1,7 @@
 """Reads what a pod's status says about our container, whatever sidecars run beside it."""
 
+import re
+
 from kuberl_operator.objects import ROLE_LABEL, Object, label_of
 
 
@@ -18,6 +20,12 @@ def container_state(pod: Object, state: str) -> Object | None:
 def condition(pod: Object, kind: str) -> Object:
     conditions = pod.get("status", {}).get("conditions", [])
     return next((found for found in conditions if found["type"] == kind), {})
+
+
+def missing_claim(pod: Object) -> str | None:
+    """The claim that the scheduler looked for in vain."""
+    found = re.search(r'persistentvolumeclaim "([^"]+)" not found', condition(pod, "PodScheduled").get("message", ""))
+    return found[1] if found else None
 
 
 def is_ready(pod: Object) -> bool:

@@ -9,9 +9,10 @@ from kuberl_operator.api_client import Api, ApiError
 from kuberl_operator.builders.events import event_object
 from kuberl_operator.cache import Cache
 from kuberl_operator.objects import Key, Object, belongs_to, name_of
-from kuberl_operator.planning.model import Creation, Defaults, Deletion, Event, Observed, Plan, Refusal
+from kuberl_operator.planning.model import Creation, Deletion, Event, Observed, Plan, Refusal
 from kuberl_operator.planning.planner import plan
 from kuberl_operator.progress import ProgressPoller
+from kuberl_operator.settings import Settings
 
 GONE_OR_CHANGED = (404, 409)
 # Answers that are about the object, and that its author should see. Any other is the cluster's trouble.
@@ -26,11 +27,11 @@ class Result(NamedTuple):
 
 
 class Reconciler:
-    def __init__(self, api: Api, cache: Cache, progress: ProgressPoller, defaults: Defaults) -> None:
+    def __init__(self, api: Api, cache: Cache, progress: ProgressPoller, settings: Settings) -> None:
         self._api = api
         self._cache = cache
         self._progress = progress
-        self._defaults = defaults
+        self._settings = settings
 
     async def reconcile(self, key: Key) -> Result:
         experiment = self._cache.experiment(key)
@@ -59,7 +60,7 @@ class Reconciler:
         trainer = next((child for child in children if (child["kind"], name_of(child)) == wanted), None)
         report = self._progress.follow(key, trainer)
         observed = Observed(experiment, children, datetime.now(UTC), secrets.token_urlsafe(32), report, refusal)
-        return plan(observed, self._defaults)
+        return plan(observed, self._settings)
 
     async def _delete(self, deletion: Deletion) -> None:
         try:

@@ -9,7 +9,7 @@ from kuberl_api import GROUP, VERSION
 from kuberl_api.experiment import KIND, PLURAL
 from kuberl_operator.api_client import PLURALS, TIMEOUT_SECONDS, Api
 from kuberl_operator.cache import Cache
-from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL
+from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, UID_LABEL, VOLUME
 
 CHILD_KINDS = ("Pod", "Service", CLAIM)
 WATCH_SECONDS = 600
@@ -48,3 +48,13 @@ async def relist(api: Api, cache: Cache) -> None:
     for kind in CHILD_KINDS:
         cache.replace_all(kind, *await api.list_all(kind, EXPERIMENT_LABEL))
     cache.replace_all(KIND, *await api.list_all(KIND))
+
+
+async def sweep_volumes(api: Api, cache: Cache) -> None:
+    """Removes the PersistentVolumes of NFS claims that are gone, which no owner can do. The files stay."""
+    listed, version = await api.list_all(VOLUME, UID_LABEL)
+    reserved = [volume for volume in listed if "claimRef" in volume["spec"] and "nfs" in volume["spec"]]
+    cache.replace_all(VOLUME, reserved, version)
+    for volume in reserved:
+        if volume.get("status", {}).get("phase") == "Released":
+            await api.delete(volume, force=False)

@@ -11,11 +11,15 @@ import pytest
 
 from tests.cluster import local_lab
 from tests.cluster.kubectl import Cluster
+from tests.support.programs import conda_program
+from tests.support.servers import MINIO_PACKAGE
 
 REPOSITORY = Path(__file__).parents[2]
 OTHER_KUBECONFIG = os.environ.get("KUBERL_TEST_KUBECONFIG")
 KEEP = os.environ.get("KUBERL_TEST_KEEP_CLUSTER") == "1"
 RELEASE = "kuberl-test"
+# Nothing serves it, and no pod that would mount it is ever scheduled.
+SHARE = {"server": "127.0.0.1", "path": "/exports/runs"}
 FAILED = pytest.StashKey[bool]()
 
 
@@ -63,12 +67,21 @@ def stand_in_image(operator_image):
 
 
 @pytest.fixture(scope="session")
+def minio_image(cluster, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("minio-image")
+    shutil.copy2(conda_program("minio", MINIO_PACKAGE), folder)
+    shutil.copy(Path(__file__).parent / "minio/Dockerfile", folder)
+    return image("minio", folder)
+
+
+@pytest.fixture(scope="session")
 def operator(cluster, operator_image):
     """The operator's namespace, after `helm install`."""
     namespace = cluster.new_namespace(RELEASE)
     # Named before it is built, so that tests which need no TensorFlow never wait for that image.
     trainer = os.environ.get("KUBERL_TEST_TRAINER_IMAGE") if OTHER_KUBECONFIG else None
     values = f"operator.image={operator_image},trainer.image={trainer or 'localhost/kuberl-trainer:dev'}"
+    values += f",nfs.allowedShares[0].server={SHARE['server']},nfs.allowedShares[0].path={SHARE['path']}"
     helm = ("helm", "--namespace", RELEASE)
     cluster.run(*helm, "uninstall", RELEASE, "--wait", "--ignore-not-found")  # A kept cluster has the old code.
     cluster.run(*helm, "install", RELEASE, REPOSITORY / "helm/kuberl", "--set", values, "--wait", "--timeout=3m")

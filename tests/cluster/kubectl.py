@@ -68,6 +68,13 @@ class Namespace:
     def status(self, name):
         return self.find(f"rlexp/{name}").get("status", {})
 
+    def steps(self, name):
+        return self.status(name).get("progress", {}).get("steps", 0)
+
+    def uids(self, selector=""):
+        """Of the pods, to tell a pod from a namesake."""
+        return self.kubectl("get", "pods", "--selector", selector, "-o", "jsonpath={.items[*].metadata.uid}").split()
+
     def condition(self, name, kind):
         return next((found for found in self.status(name).get("conditions", []) if found["type"] == kind), {})
 

@@ -31,3 +31,8 @@ def pod_on_claim(name, image, claim, command):
         "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}],
     }
     return core_object("Pod", name, spec=spec)
+
+
+def claim(name):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    return core_object("PersistentVolumeClaim", name, spec=spec)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.cluster.kubectl import eventually
-from tests.cluster.manifests import core_object, experiment
+from tests.cluster.manifests import claim, core_object, experiment
 
 pytestmark = pytest.mark.cluster
 
@@ -109,9 +109,8 @@ def test_what_is_in_the_way_is_named_and_can_be_mended(namespace, stand_in_image
     def stuck(name, **spec):
         return experiment(name, **{"image": stand_in_image, "workers": {"replicas": 0}} | spec)
 
-    strangers_claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     namespace.apply(
-        core_object("PersistentVolumeClaim", "taken-data", spec=strangers_claim),
+        claim("taken-data"),
         stuck("image", image="localhost/absent:1"),
         stuck("secret", envFrom=[{"secretRef": {"name": "keys"}}]),
         stuck("huge", trainer={"resources": {"requests": {"cpu": 100000}}}),
@@ -119,6 +118,8 @@ def test_what_is_in_the_way_is_named_and_can_be_mended(namespace, stand_in_image
         stuck("account", serviceAccountName="absent"),
         stuck("inverted", trainer={"resources": {"requests": {"cpu": 2}, "limits": {"cpu": 1}}}),
         stuck("taken"),
+        stuck("no-claim", dataStore={"volume": {"claimName": "absent"}}),
+        stuck("share", dataStore={"nfs": {"server": "127.0.0.1", "path": "/etc"}}),
     )
     expected = {
         "image": ("ImagePullFailed", "localhost/absent:1"),
@@ -128,6 +129,8 @@ def test_what_is_in_the_way_is_named_and_can_be_mended(namespace, stand_in_image
         "account": ("CreationRefused", 'serviceaccount "absent" not found'),
         "inverted": ("CreationRefused", "must be less than or equal to cpu limit"),
         "taken": ("NameTaken", "PersistentVolumeClaim taken-data"),
+        "no-claim": ("ClaimMissing", "the claim absent"),
+        "share": ("ShareNotAllowed", "nfs.allowedShares"),
     }
     for name, (reason, cause) in expected.items():
         eventually(lambda name=name, reason=reason: reason in dict(namespace.events(name)))

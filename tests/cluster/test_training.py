@@ -11,10 +11,6 @@ from tests.cluster.manifests import experiment, pod_on_claim
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("trainer_image")]
 
 
-def steps(namespace, name):
-    return namespace.status(name).get("progress", {}).get("steps", 0)
-
-
 def test_the_example_learns_and_leaves_only_its_claim(namespace, trainer_image):
     namespace.kubectl("apply", "-f", REPOSITORY / "examples/cartpole.yaml")
     namespace.wait("cartpole", "Ready")
@@ -36,7 +32,7 @@ def test_the_example_learns_and_leaves_only_its_claim(namespace, trainer_image):
 def test_a_deleted_worker_is_replaced_by_one_that_delivers(namespace):
     # No limit that the run could reach by itself: the test ends it, at twice the steps of the deletion.
     namespace.apply(experiment("long", workers={"replicas": 2}, stop={"steps": 10**9}))
-    eventually(lambda: steps(namespace, "long") and namespace.status("long")["workers"] == 2)
+    eventually(lambda: namespace.steps("long") and namespace.status("long")["workers"] == 2)
     trainer = "long-trainer-1"
     eventually(lambda: namespace.metrics(trainer)("kuberl_worker_steps_total", worker="1"))
 
@@ -68,7 +64,7 @@ def test_without_worker_pods_the_trainer_plays_by_itself(namespace):
 
     namespace.wait("alone", "Complete")
 
-    assert steps(namespace, "alone") == 4096
+    assert namespace.steps("alone") == 4096
     assert namespace.names("pods") == ["pod/alone-trainer-1"]
     assert "alone-worker" not in namespace.kubectl("get", "events")
 

@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from kuberl_api.report import Outcome
 from kuberl_operator.objects import ROLE_LABEL, name_of, timestamp
-from kuberl_operator.planning.model import Defaults, Observed
+from kuberl_operator.planning.model import Observed
 from kuberl_operator.planning.planner import plan
+from kuberl_operator.settings import Settings
 
 SUCCESS = Outcome(phase="Succeeded", reason="StepLimit", message="Done.")
 
@@ -24,7 +25,7 @@ def experiment_object(name="run", uid="uid-1", **spec):
 class Story:
     def __init__(self, **spec):
         self.experiment = experiment_object(**spec)
-        self.defaults = Defaults(image="trainer:1")
+        self.settings = Settings(image="trainer:1")
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
         self.children = {}
         self.events = []
@@ -41,7 +42,7 @@ class Story:
 
     def plan(self):
         observed = Observed(self.experiment, list(self.children.values()), self.now, "token", self.report, self.refusal)
-        return plan(observed, self.defaults)
+        return plan(observed, self.settings)
 
     def step(self):
         """Plans once, and does as the API server would. Returns whether anything changed."""

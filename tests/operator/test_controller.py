@@ -7,7 +7,7 @@ from kuberl_api.experiment import KIND
 from kuberl_operator import controller, watches
 from kuberl_operator.api_client import ApiError
 from kuberl_operator.objects import name_of
-from kuberl_operator.planning.model import Defaults
+from kuberl_operator.settings import Settings
 from tests.operator.story import experiment_object
 
 
@@ -39,7 +39,7 @@ def run_with(monkeypatch):
 
     def run(scenario):
         api = Api()
-        running = controller.Controller(api, None, Defaults("trainer:1"))
+        running = controller.Controller(api, None, Settings(image="trainer:1"))
         assert running.trouble(), "it is not healthy before it has seen the cluster"
         monkeypatch.setattr(watches, "watch", lambda cache: asyncio.wait_for(scenario(running, api), 60))
         asyncio.run(running.run())

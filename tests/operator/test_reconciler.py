@@ -9,9 +9,9 @@ import pytest
 from kuberl_operator.api_client import ApiError
 from kuberl_operator.cache import Cache
 from kuberl_operator.objects import Key, name_of, timestamp
-from kuberl_operator.planning.model import Defaults
 from kuberl_operator.progress import ProgressPoller
 from kuberl_operator.reconciler import Reconciler
+from kuberl_operator.settings import Settings
 from tests.operator.story import experiment_object
 
 
@@ -49,7 +49,7 @@ class Operator:
     def __init__(self):
         self.api, self.cache = SilentApi(), Cache(on_change=lambda key: None)
         self.cache.note(experiment_object())
-        self._reconciler = Reconciler(self.api, self.cache, ProgressPoller(None, None), Defaults("trainer:1"))
+        self._reconciler = Reconciler(self.api, self.cache, ProgressPoller(None, None), Settings(image="trainer:1"))
 
     def reconcile(self, times):
         return [asyncio.run(self._reconciler.reconcile(Key("team", "run"))) for _ in range(times)][-1]

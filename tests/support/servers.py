@@ -29,6 +29,7 @@ from kuberl_api.stores import DataStore
 from tests.support.programs import conda_program
 
 LOOPBACK = "127.0.0.1"
+MINIO_PACKAGE = "minio-server=2025.01.20.14.49.07"
 _START_SECONDS = 60
 # Keeps the stores from the keys in the user's home folder.
 NO_AWS_FILE = {"AWS_SHARED_CREDENTIALS_FILE": os.devnull}
@@ -166,7 +167,7 @@ class MinioServer(_Server):
         return urllib3.PoolManager(timeout=30, retries=False, ssl_context=trust)
 
     def _command(self):
-        program = conda_program("minio", "minio-server=2025.01.20.14.49.07")
+        program = conda_program("minio", MINIO_PACKAGE)
         folders = ["--certs-dir", self.folder / "certs", self.folder / "data"]
         return [program, "server", "--quiet", "--address", self.address, *folders]
 

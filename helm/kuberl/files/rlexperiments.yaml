@@ -320,7 +320,7 @@ spec:
                           minimum: 0
                 default: {}
               dataStore:
-                description: 'Where the run folder is kept. Default: {volume: {}}.'
+                description: 'Where the run folder is kept. Default: the chart''s, or else {volume: {}}.'
                 type: object
                 properties:
                   volume:
@@ -741,6 +741,11 @@ spec:
                       message: 'needs exactly one of: volume, nfs, s3, redis'
                 required:
                 - run
+                x-kubernetes-validations:
+                - rule: '!has(self.dataStore) || !(has(self.dataStore.redis) && has(self.dataStore.redis.channel)
+                    || has(self.dataStore.volume) && (has(self.dataStore.volume.size) || has(self.dataStore.volume.storageClassName)
+                    || has(self.dataStore.volume.retention)))'
+                  message: dataStore is only read, so it takes no size, storageClassName, retention or channel
               runId:
                 description: 'Names the run folder. Default: the object''s uid, or locally a hash of the immutable
                   fields. With it, an object that is made again resumes.'

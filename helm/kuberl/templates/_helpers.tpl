@@ -12,3 +12,11 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
+
+{{- /* What kuberl_operator.settings reads. */}}
+{{- define "kuberl.settings" -}}
+{{- $image := required "Set trainer.image to an image built with --target trainer" .Values.trainer.image }}
+{{- $settings := dict "image" $image "allowedShares" .Values.nfs.allowedShares }}
+{{- with .Values.defaults.dataStore }}{{ $_ := set $settings "dataStore" . }}{{ end }}
+{{- toJson $settings }}
+{{- end }}

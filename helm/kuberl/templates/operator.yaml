@@ -26,8 +26,8 @@ spec:
         - name: operator
           image: {{ required "Set operator.image to an image built with --target operator" .Values.operator.image | quote }}
           env:
-            - name: KUBERL_TRAINER_IMAGE
-              value: {{ required "Set trainer.image to an image built with --target trainer" .Values.trainer.image | quote }}
+            - name: KUBERL_SETTINGS
+              value: {{ include "kuberl.settings" . | quote }}
           ports:
             - {name: metrics, containerPort: 9090}
           startupProbe:
@@ -37,6 +37,7 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
+          terminationMessagePolicy: FallbackToLogsOnError
           resources: {{- toYaml .Values.operator.resources | nindent 12 }}
           securityContext:
             allowPrivilegeEscalation: false

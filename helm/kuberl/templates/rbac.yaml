@@ -30,6 +30,11 @@ rules:
   - apiGroups: [""]
     resources: [secrets, events]
     verbs: [create]
+  {{- if .Values.nfs.allowedShares }}
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get, list, create, delete]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

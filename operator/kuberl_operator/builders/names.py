@@ -1,6 +1,9 @@
 """The names and labels of an experiment's children. They are deterministic, so none can be made twice."""
 
+import hashlib
+
 from kuberl_api.experiment import RLExperiment
+from kuberl_api.stores import Nfs
 from kuberl_operator.objects import EXPERIMENT_LABEL, ROLE_LABEL, UID_LABEL, Object
 
 
@@ -21,8 +24,14 @@ def credential(experiment: RLExperiment) -> str:
     return f"{experiment.metadata.name}-{experiment.metadata.uid}"
 
 
-def claim(experiment: RLExperiment) -> str:
-    return f"{experiment.metadata.name}-data"
+def claim(experiment_name: str) -> str:
+    return f"{experiment_name}-data"
+
+
+def share_claim(experiment: RLExperiment, share: Nfs) -> str:
+    """Also the name of its PersistentVolume, which must be unique in the cluster."""
+    digest = hashlib.sha256(f"{experiment.metadata.uid} {share.server} {share.path}".encode()).hexdigest()
+    return f"{experiment.metadata.name}-nfs-{digest[:10]}"
 
 
 def labels(experiment: RLExperiment, role: str | None = None) -> dict[str, str]:

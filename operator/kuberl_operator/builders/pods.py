@@ -6,7 +6,7 @@ import json
 from kuberl_api import pod_contract
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.pods import Resources
-from kuberl_operator.builders import names
+from kuberl_operator.builders import names, storage
 from kuberl_operator.objects import SETTINGS_ANNOTATION, TRAINER, WORKER, WORKER_INDEX_LABEL, Object
 
 USER_ID = 10001  # The Dockerfile's.
@@ -42,10 +42,7 @@ def trainer(experiment: RLExperiment, attempt: int) -> Object:
         },
         "terminationMessagePath": pod_contract.TERMINATION_MESSAGE_PATH,
     }
-    if experiment.spec.data_store and experiment.spec.data_store.volume:
-        claim = {"claimName": names.claim(experiment)}
-        spec["volumes"].append({"name": "data", "persistentVolumeClaim": claim})
-        container["volumeMounts"].append({"name": "data", "mountPath": pod_contract.DATA_FOLDER})
+    storage.attach(spec, container, experiment)
     return pod
 
 

@@ -1,12 +1,9 @@
-"""What the pods rest on: the trainer's Service, the credential and the claim."""
+"""What the pods rest on: the trainer's Service and the credential."""
 
 from kuberl_api import pod_contract
 from kuberl_api.experiment import RLExperiment
-from kuberl_api.stores import Volume
 from kuberl_operator.builders import names
-from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, TRAINER, Object
-
-DEFAULT_CLAIM_SIZE = "1Gi"
+from kuberl_operator.objects import TRAINER, Object
 
 
 def service(experiment: RLExperiment) -> Object:
@@ -34,24 +31,4 @@ def credential(experiment: RLExperiment, token: str) -> Object:
         "metadata": names.owned_metadata(experiment, names.credential(experiment)),
         "immutable": True,
         "stringData": {pod_contract.TOKEN_KEY: token},
-    }
-
-
-def claim(experiment: RLExperiment, volume: Volume) -> Object:
-    spec: Object = {
-        "accessModes": ["ReadWriteOnce"],
-        "resources": {"requests": {"storage": DEFAULT_CLAIM_SIZE if volume.size is None else volume.size}},
-    }
-    if volume.storage_class_name:
-        spec["storageClassName"] = volume.storage_class_name
-    return {
-        "apiVersion": "v1",
-        "kind": CLAIM,
-        # No owner: the results outlive the experiment.
-        "metadata": {
-            "name": names.claim(experiment),
-            "namespace": experiment.metadata.namespace,
-            "labels": {EXPERIMENT_LABEL: experiment.metadata.name},
-        },
-        "spec": spec,
     }

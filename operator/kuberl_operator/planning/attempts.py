@@ -10,7 +10,7 @@ from kuberl_api.status import Status
 from kuberl_operator import pod_state
 from kuberl_operator.builders import names, pods, supports
 from kuberl_operator.objects import TRAINER, Object, is_terminating, name_of, time_of
-from kuberl_operator.planning import ending
+from kuberl_operator.planning import ending, storage
 from kuberl_operator.planning.model import Creation, Deletion, Event, Observed, Plan
 
 # How long a live kubelet may take, past the grace period, to confirm that a pod has stopped.
@@ -37,6 +37,7 @@ def keep_one_trainer(plan: Plan, observed: Observed, experiment: RLExperiment) -
     earlier = (other for other in observed.pods(TRAINER) if other is not pod)
     plan.delete += [Deletion(other) for other in earlier if not is_terminating(other)]
     _keep_supports(plan, observed, experiment, trainer=pod)
+    storage.keep_claims(plan, observed, experiment)
 
     if pod is None and plan.status.trainer_pod is None:
         started = Event("Normal", "TrainerCreated", f"Created pod {name} for attempt {attempt}.")
@@ -59,8 +60,6 @@ def _keep_supports(plan: Plan, observed: Observed, experiment: RLExperiment, tra
     wanted = [supports.service(experiment)]
     if trainer is None:
         wanted.append(supports.credential(experiment, observed.spare_token))
-    if experiment.spec.data_store and experiment.spec.data_store.volume:
-        wanted.append(supports.claim(experiment, experiment.spec.data_store.volume))
     plan.create += [Creation(body) for body in wanted if not observed.child(body["kind"], name_of(body))]
 
 

@@ -28,13 +28,13 @@ def finish(plan: Plan, observed: Observed, outcome: Outcome) -> None:
 
 
 def free_pods(plan: Plan, observed: Observed) -> None:
-    """Removes whatever still runs. The trainer's pod has stopped, and stays for its log."""
-    running = [*observed.pods(WORKER), *filter(_has_a_running_container, observed.pods(TRAINER))]
+    """Removes whatever still runs. A trainer's pod that has stopped stays for its log."""
+    running = [*observed.pods(WORKER), *filter(_may_still_run, observed.pods(TRAINER))]
     plan.delete += [Deletion(pod) for pod in running if not is_terminating(pod)]
 
 
-def _has_a_running_container(pod: Object) -> bool:
-    """Such as an injected sidecar, which never ends by itself."""
-    return not pod_state.has_ended(pod) and any(
-        "running" in container.get("state", {}) for container in pod.get("status", {}).get("containerStatuses", [])
-    )
+def _may_still_run(pod: Object) -> bool:
+    """It never started, it was given up on, or it has a sidecar that does not end by itself."""
+    containers = pod.get("status", {}).get("containerStatuses", [])
+    has_stopped = containers and all("terminated" in container.get("state", {}) for container in containers)
+    return not (pod_state.has_ended(pod) or has_stopped)

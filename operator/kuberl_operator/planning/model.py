@@ -7,16 +7,7 @@ from typing import Any, Literal
 
 from kuberl_api.report import LiveReport
 from kuberl_api.status import Status
-from kuberl_api.stores import DataStore, Volume
 from kuberl_operator.objects import ROLE_LABEL, Object, label_of, name_of
-
-
-@dataclass(frozen=True)
-class Defaults:
-    """The chart's answers to what a manifest leaves open."""
-
-    image: str
-    data_store: DataStore = field(default_factory=lambda: DataStore(volume=Volume()))
 
 
 @dataclass(frozen=True)

@@ -71,10 +71,14 @@ def _of_unscheduled(plan: Plan, observed: Observed, pod: Object) -> Iterator[Obs
     patience = SCHEDULING_PATIENCE if refused else PROVISIONING_PATIENCE
     if plan.wait_until(time_of(pod, "creationTimestamp") + patience, observed.now):
         return
-    claim = next((child for child in observed.children if child["kind"] == CLAIM), None)
+    claims = (child for child in observed.children if child["kind"] == CLAIM)
+    unbound = next((claim for claim in claims if claim.get("status", {}).get("phase") != "Bound"), None)
     awaits_claim = label_of(pod, ROLE_LABEL) == TRAINER and (not refused or "PersistentVolumeClaim" in message)
-    if awaits_claim and claim and claim.get("status", {}).get("phase") != "Bound":
-        yield _of_unbound_claim(claim)
+    if missing := pod_state.missing_claim(pod):
+        yield Obstacle("ClaimMissing", f"{_subject(pod)} needs the claim {missing}, which does not exist.")
+    elif awaits_claim and unbound:
+        if "volumeName" not in unbound["spec"]:  # One that names its volume is bound at the cluster's next sweep.
+            yield _of_unbound_claim(unbound)
     elif refused:
         yield Obstacle("Unschedulable", f"{_subject(pod)} fits no node: {_scheduler_causes(message)}.")
 

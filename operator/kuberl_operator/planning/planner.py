@@ -4,14 +4,16 @@ from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.manifest import parse_experiment
+from kuberl_api.report import Outcome
 from kuberl_api.status import Status
 from kuberl_operator.objects import is_terminating, timestamp
-from kuberl_operator.planning import attempts, conditions, ending, readiness, workers
-from kuberl_operator.planning.model import Defaults, Observed, Plan
+from kuberl_operator.planning import attempts, conditions, ending, readiness, storage, workers
+from kuberl_operator.planning.model import Observed, Plan
 from kuberl_operator.planning.obstacles import Obstacle
+from kuberl_operator.settings import Settings
 
 
-def plan(observed: Observed, defaults: Defaults) -> Plan:
+def plan(observed: Observed, settings: Settings) -> Plan:
     stored = Status.model_validate(observed.experiment.get("status", {}))
     result = Plan(stored)
     if is_terminating(observed.experiment):
@@ -34,23 +36,34 @@ def plan(observed: Observed, defaults: Defaults) -> Plan:
         return result
 
     if stored.attempts is None:
-        _admit(result, observed, experiment, defaults)
+        _admit(result, observed, experiment, settings)
+        readiness.report(result, observed)
     else:
-        experiment = _with_recorded_defaults(experiment, stored)
-        attempts.keep_one_trainer(result, observed, experiment)
-        if ending.is_finished(result.status):
-            return result
-        workers.keep_replicas(result, observed, experiment, stored)
-    readiness.report(result, observed, wanted_workers=experiment.spec.workers.replicas)
+        _run(result, observed, _with_recorded_defaults(experiment, stored), settings, stored)
     return result
 
 
-def _admit(result: Plan, observed: Observed, experiment: RLExperiment, defaults: Defaults) -> None:
+def _run(result: Plan, observed: Observed, experiment: RLExperiment, settings: Settings, stored: Status) -> None:
+    try:
+        storage.check_other_run(result, observed, experiment)
+    except InputError as error:  # Final, since initFrom cannot be edited.
+        ending.finish(result, observed, Outcome(phase="Failed", reason="InvalidInput", message=str(error)))
+        return
+    if obstacle := storage.forbidden_share(experiment, settings):
+        readiness.report(result, observed, obstacle)
+        return
+    attempts.keep_one_trainer(result, observed, experiment)
+    if not ending.is_finished(result.status):
+        workers.keep_replicas(result, observed, experiment, stored)
+        readiness.report(result, observed, wanted_workers=experiment.spec.workers.replicas)
+
+
+def _admit(result: Plan, observed: Observed, experiment: RLExperiment, settings: Settings) -> None:
     """Records the chart's defaults, so that a later change to the chart does not reach this run."""
     result.update_status(
         attempts=1,
-        image=defaults.image,
-        data_store=experiment.spec.data_store or defaults.data_store,
+        image=settings.image,
+        data_store=experiment.spec.data_store or settings.data_store,
         run_folder=pod_contract.run_folder(experiment, str(experiment.metadata.uid)),
         selector=workers.selector(experiment),
         start_time=timestamp(observed.now),

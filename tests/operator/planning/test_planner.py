@@ -1,5 +1,5 @@
 from kuberl_api.report import LiveReport, Progress
-from kuberl_operator.planning.model import Defaults
+from kuberl_operator.settings import Settings
 from tests.operator.story import SUCCESS, Story
 
 
@@ -56,7 +56,7 @@ def test_progress_is_kept_while_the_trainer_is_silent_or_still_loading_its_check
 def test_a_new_default_image_does_not_reach_a_run_that_has_begun():
     story = Story.running()
 
-    story.defaults = Defaults(image="trainer:2")
+    story.settings = Settings(image="trainer:2")
     story.pod("run-worker-0-0").is_deleted()
 
     assert story.settle().pod_names() == ["run-trainer-1", "run-worker-0-1"]

@@ -1,0 +1,117 @@
+"""How the trainer reaches its data store, and that of `initFrom`: claims, mounts and credentials."""
+
+from dataclasses import dataclass
+
+from kuberl_api import pod_contract
+from kuberl_api.experiment import RLExperiment
+from kuberl_api.stores import DataStore, Nfs, Volume
+from kuberl_operator.builders import names
+from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, VOLUME, Object
+
+DEFAULT_CLAIM_SIZE = "1Gi"
+# Kubernetes wants a size, and NFS ignores it.
+_SHARE_SPEC = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
+_SHARE_SIZE = {"storage": "1Mi"}
+
+
+@dataclass(frozen=True)
+class Mount:
+    name: str
+    path: str
+    claim: str
+    share: Nfs | None
+    read_only: bool
+
+
+def mounts(experiment: RLExperiment) -> list[Mount]:
+    """Raises InputError if `initFrom.run` is no run folder of this namespace."""
+    store, init_from = _own_store(experiment), experiment.spec.init_from
+    found = []
+    if claim := _claim_name(experiment, store, experiment.metadata.name):
+        found.append(Mount("data", pod_contract.DATA_FOLDER, claim, store.nfs, read_only=False))
+    if init_from:
+        other_name, other_store = pod_contract.other_run_folder(experiment).split("/")[1], init_from.data_store or store
+        if claim := _claim_name(experiment, other_store, other_name):
+            found.append(Mount("init", pod_contract.INIT_FOLDER, claim, other_store.nfs, read_only=True))
+    return found
+
+
+def attach(pod_spec: Object, container: Object, experiment: RLExperiment) -> None:
+    volume_of_claim: dict[str, str] = {}
+    for mount in mounts(experiment):
+        if mount.claim not in volume_of_claim:  # A pod that names one claim in two volumes may never start.
+            volume_of_claim[mount.claim] = mount.name
+            source = {"claimName": mount.claim, "readOnly": mount.read_only}
+            pod_spec["volumes"].append({"name": mount.name, "persistentVolumeClaim": source})
+        entry = {"name": volume_of_claim[mount.claim], "mountPath": mount.path, "readOnly": mount.read_only}
+        if mount.share:  # Other namespaces use the same share, so the pod sees only its own part.
+            namespace = experiment.metadata.namespace
+            entry |= {"mountPath": f"{mount.path}/{namespace}", "subPath": namespace}
+        container["volumeMounts"].append(entry)
+
+    _give_credentials(container, _own_store(experiment), "")
+    if experiment.spec.init_from and experiment.spec.init_from.data_store:
+        _give_credentials(container, experiment.spec.init_from.data_store, pod_contract.INIT_VARIABLE_PREFIX)
+
+
+def claims(experiment: RLExperiment) -> list[Object]:
+    """Those that the operator makes."""
+    made = {mount.claim: _share_claim(experiment, mount.claim) for mount in mounts(experiment) if mount.share}
+    volume = _own_store(experiment).volume
+    return [*made.values(), *([_new_claim(experiment, volume)] if volume and not volume.claim_name else [])]
+
+
+def share_volume(experiment: RLExperiment, share: Nfs, claim: Object) -> Object:
+    """Reserved for that very claim, so that no other can bind it, and it is Released once the claim is gone."""
+    reference = {field: claim["metadata"][field] for field in ("namespace", "name", "uid")}
+    return {
+        "apiVersion": "v1",
+        "kind": VOLUME,
+        "metadata": {"name": reference["name"], "labels": names.labels(experiment)},
+        "spec": {
+            **_SHARE_SPEC,
+            "capacity": _SHARE_SIZE,
+            "nfs": share.to_json(),
+            "claimRef": reference,
+            "persistentVolumeReclaimPolicy": "Retain",
+        },
+    }
+
+
+def _own_store(experiment: RLExperiment) -> DataStore:
+    assert experiment.spec.data_store, "the planner fills in the chart's default"
+    return experiment.spec.data_store
+
+
+def _claim_name(experiment: RLExperiment, store: DataStore, run_name: str) -> str | None:
+    if store.nfs:
+        return names.share_claim(experiment, store.nfs)
+    return (store.volume.claim_name or names.claim(run_name)) if store.volume else None
+
+
+def _give_credentials(container: Object, store: DataStore, prefix: str) -> None:
+    remote = store.s3 or store.redis
+    if remote and remote.credentials_secret:
+        container["envFrom"].append({"secretRef": {"name": remote.credentials_secret}, "prefix": prefix})
+    if remote and remote.ca_secret:
+        source = {"secretKeyRef": {"name": remote.ca_secret, "key": pod_contract.STORE_CA_KEY}}
+        container["env"].append({"name": prefix + pod_contract.STORE_CA_VARIABLE, "valueFrom": source})
+
+
+def _new_claim(experiment: RLExperiment, volume: Volume) -> Object:
+    metadata = names.owned_metadata(experiment, names.claim(experiment.metadata.name))
+    if volume.retention != "Delete":  # The results outlive the experiment, and a namesake finds them.
+        del metadata["ownerReferences"]
+        metadata["labels"] = {EXPERIMENT_LABEL: experiment.metadata.name}
+    spec: Object = {
+        "accessModes": ["ReadWriteOnce"],
+        "resources": {"requests": {"storage": DEFAULT_CLAIM_SIZE if volume.size is None else volume.size}},
+    }
+    if volume.storage_class_name:
+        spec["storageClassName"] = volume.storage_class_name
+    return {"apiVersion": "v1", "kind": CLAIM, "metadata": metadata, "spec": spec}
+
+
+def _share_claim(experiment: RLExperiment, name: str) -> Object:
+    spec = {**_SHARE_SPEC, "resources": {"requests": _SHARE_SIZE}, "volumeName": name}
+    return {"apiVersion": "v1", "kind": CLAIM, "metadata": names.owned_metadata(experiment, name), "spec": spec}

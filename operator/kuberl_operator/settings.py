@@ -1,0 +1,30 @@
+"""What the administrator has decided, in the chart's values."""
+
+from pydantic import Field, ValidationError
+
+from kuberl_api.errors import InputError
+from kuberl_api.explain import explain
+from kuberl_api.schema import Model
+from kuberl_api.stores import DataStore, Nfs, Volume
+
+
+class Settings(Model):
+    # For experiments that name none.
+    image: str
+    data_store: DataStore = Field(default_factory=lambda: DataStore(volume=Volume()))
+    # A node mounts a share with its own rights, so a manifest alone must not choose one.
+    allowed_shares: list[Nfs] = Field(default_factory=list)
+
+    def allows(self, share: Nfs) -> bool:
+        """Not a folder below an allowed one either: it could be a link that leads out."""
+        return any(
+            (allowed.server, allowed.path.rstrip("/")) == (share.server, share.path.rstrip("/"))
+            for allowed in self.allowed_shares
+        )
+
+
+def parse_settings(text: str) -> Settings:
+    try:
+        return Settings.model_validate_json(text)
+    except ValidationError as error:
+        raise InputError(f"The chart's values are wrong: {explain(error, Settings)}") from None
