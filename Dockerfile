@@ -24,6 +24,15 @@ COPY --from=package /package/opt/kuberl/lib /opt/kuberl/lib
 FROM base AS trainer
 COPY requirements/trainer.txt /opt/kuberl/requirements.txt
 RUN pip install --compile --no-deps --requirement /opt/kuberl/requirements.txt
+# With GPU=true, the same version of TensorFlow's GPU build, with the CUDA libraries, takes the CPU build's place.
+ARG GPU=false
+RUN case "$GPU" in \
+      false) ;; \
+      true) version=$(sed -n 's/^tensorflow==\([^ ]*\).*/\1/p' /opt/kuberl/requirements.txt) \
+        && pip uninstall --yes tensorflow-cpu \
+        && pip install --compile --constraint /opt/kuberl/requirements.txt "tensorflow[and-cuda]==$version" ;; \
+      *) echo "GPU must be true or false" >&2; exit 1 ;; \
+    esac
 USER 10001:10001
 CMD ["kuberl", "--help"]
 COPY --from=package /package/opt/kuberl /opt/kuberl

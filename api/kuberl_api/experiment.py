@@ -7,7 +7,7 @@ from pydantic import Field
 from kuberl_api.agents import Agent, Network, PpoSchedules
 from kuberl_api.common import Cadence, UserCode
 from kuberl_api.metadata import Metadata
-from kuberl_api.pods import EnvFrom, EnvVar, Reference, Resources
+from kuberl_api.pods import EnvFrom, EnvVar, PodTemplate, Reference, Resources
 from kuberl_api.schema import MAX_COUNT, Count, Model, ObjectName, Rule
 from kuberl_api.stores import DataStore
 
@@ -15,6 +15,7 @@ KIND = "RLExperiment"
 PLURAL = "rlexperiments"
 MAX_WORKERS = 1024
 MAX_ENVS_PER_WORKER = 1024
+MAX_SECONDS = 2**31 - 1
 
 RunId = Annotated[str, Field(max_length=63, pattern=r"^[A-Za-z0-9][-A-Za-z0-9_.]*$")]
 
@@ -49,10 +50,12 @@ class Workers(Model):
         description="Environments that each worker steps with one forward pass.",
     )
     resources: Resources | None = Field(None, description="The resources of each worker pod.")
+    pod_template: PodTemplate | None = Field(None, description="A strategic merge patch for each worker pod.")
 
 
 class Trainer(Model):
     resources: Resources | None = Field(None, description="The resources of the trainer pod.")
+    pod_template: PodTemplate | None = Field(None, description="A strategic merge patch for the trainer pod.")
 
 
 class Evaluation(Model):
@@ -115,6 +118,13 @@ class FailurePolicy(Model):
     )
     step_timeout_seconds: float = Field(
         300.0, gt=0, le=1e6, description="How long a worker may take to build its environments, or to step them once."
+    )
+    progress_deadline_seconds: int = Field(
+        1800,
+        ge=10,
+        le=MAX_SECONDS,
+        description="On a cluster, how long a trainer may get no step and make no update before it counts as crashed. "
+        "Waiting for an evaluation, the store or a node for the workers does not count.",
     )
 
 
@@ -207,6 +217,13 @@ class Spec(Model):
     )
     backoff_limit: int = Field(
         3, ge=0, le=1000, description="How often a crashed trainer is started again. Evictions do not count."
+    )
+    suspend: bool = Field(False, description="On a cluster, writes a checkpoint and frees every pod, until unset.")
+    active_deadline_seconds: int | None = Field(
+        None, ge=1, le=MAX_SECONDS, description="On a cluster, fails the run this long after it was made or resumed."
+    )
+    ttl_seconds_after_finished: int | None = Field(
+        None, ge=0, le=MAX_SECONDS, description="On a cluster, deletes the experiment this long after its end."
     )
 
     rules = (_schedules_have_a_length(),)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from typing import Any
 
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import RLExperiment
@@ -17,6 +18,8 @@ WORKER_INDEX_VARIABLE = "KUBERL_WORKER_INDEX"  # from 0; a replacement keeps it
 # Both get the experiment's credential, as a mounted Secret.
 CREDENTIAL_FOLDER = "/var/run/kuberl/credential"
 TOKEN_KEY = "token"
+CERTIFICATE_KEY = "tls.crt"
+PRIVATE_KEY_KEY = "tls.key"  # The trainer alone.
 
 # The trainer's ports. It answers on both within a second or two, before TensorFlow has loaded.
 GRPC_PORT = 7070
@@ -46,6 +49,17 @@ EXIT_DONE = 0
 EXIT_FAILED = 1
 EXIT_WRONG_INPUT = 2
 
+# The fields of a spec that only the operator acts on, in the form of pydantic's `exclude`.
+OPERATOR_FIELDS: dict[str, Any] = {
+    "backoff_limit": True,
+    "suspend": True,
+    "active_deadline_seconds": True,
+    "ttl_seconds_after_finished": True,
+    "failure_policy": {"progress_deadline_seconds"},
+    "trainer": {"pod_template"},
+    "workers": {"pod_template"},
+}
+
 
 def run_folder(experiment: RLExperiment, default_run_id: str) -> str:
     """The run's folder in its store. On a cluster the default id is the object's uid."""
@@ -67,6 +81,7 @@ def encode_experiment(experiment: RLExperiment) -> str:
 
     Defaults are left out, so that an older trainer image does not meet fields that a newer CRD filled in.
     """
-    manifest = experiment.model_dump(mode="json", exclude_defaults=True, exclude={"metadata": {"annotations"}})
+    unused: dict[str, Any] = {"metadata": {"annotations"}, "spec": OPERATOR_FIELDS}
+    manifest = experiment.model_dump(mode="json", exclude_defaults=True, exclude=unused)
     # The kubelet would expand $(NAME) and shorten $$.
     return json.dumps(manifest, separators=(",", ":")).replace("$", r"\u0024")

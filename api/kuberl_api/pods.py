@@ -80,3 +80,15 @@ class EnvFrom(Model):
     prefix: str | None = Field(None, max_length=253, description="Put before each name.")
 
     rules = (exactly_one_of("secretRef", "configMapRef"),)
+
+
+class PodMetadata(Model):
+    labels: dict[str, str] | None = Field(None, description="Labels to add.")
+    annotations: dict[str, str] | None = Field(None, description="Annotations to add.")
+
+
+class PodTemplate(Model):
+    metadata: PodMetadata | None = Field(None, description="The pod's labels and annotations.")
+    spec: dict[str, Any] | None = Field(
+        None, description="Part of a pod's spec. KubeRL's own container is called trainer, or worker."
+    )

@@ -36,6 +36,8 @@ class LiveReport(Report):
 
     progress: Progress
     workers: int = Field(ge=0, le=MAX_COUNT)
+    # Moves for as long as the trainer gets steps, learns, or waits for an evaluation or its store.
+    activity: int = Field(0, ge=0, le=MAX_COUNT)
     last_error: str | None = Field(None, max_length=MAX_MESSAGE_LENGTH)
     # Set while the data store cannot be written and the trainer keeps retrying.
     store_error: str | None = Field(None, max_length=MAX_MESSAGE_LENGTH)

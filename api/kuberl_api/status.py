@@ -8,7 +8,7 @@ from kuberl_api.report import MAX_MESSAGE_LENGTH, Progress
 from kuberl_api.schema import Model
 from kuberl_api.stores import DataStore
 
-Phase = Literal["Pending", "Running", "Succeeded", "Failed"]
+Phase = Literal["Pending", "Running", "Suspended", "Succeeded", "Failed"]
 Timestamp = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 
 
@@ -25,8 +25,8 @@ class Status(Model):
     phase: Phase | None = Field(None, description="Where the experiment is in its life.")
     conditions: list[Condition] | None = Field(
         None,
-        description="Complete and Failed are as on a Job. Ready is true while every pod runs, and otherwise "
-        "names what is in the way.",
+        description="Complete, Failed and Suspended are as on a Job. Ready is true while every pod runs, "
+        "and otherwise names what is in the way.",
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )
     progress: Progress | None = Field(None, description="The figures of result.json, while the run goes on.")
@@ -34,11 +34,12 @@ class Status(Model):
     replicas: int | None = Field(None, description="Worker pods that exist, for the scale subresource.")
     selector: str | None = Field(None, description="The label selector of the worker pods.")
     attempts: int | None = Field(None, description="The number of the current attempt, from 1.")
-    failures: int | None = Field(None, description="Attempts that crashed, which backoffLimit bounds.")
+    failures: int | None = Field(None, description="Attempts that crashed or stalled, which backoffLimit bounds.")
+    retry_time: Timestamp | None = Field(None, description="When the next attempt starts, after a failure.")
     trainer_pod: str | None = Field(None, description="The current attempt's pod, once it has been made.")
     last_error: str | None = Field(None, description="The latest error of the run.")
     run_folder: str | None = Field(None, description="The run's folder in its data store.")
     image: str | None = Field(None, description="The chart's image when the experiment was first seen.")
     data_store: DataStore | None = Field(None, description="The store in use.")
-    start_time: Timestamp | None = Field(None, description="When the operator first saw the experiment.")
+    start_time: Timestamp | None = Field(None, description="When the experiment was first seen, or last resumed.")
     completion_time: Timestamp | None = Field(None, description="When it succeeded or failed.")

@@ -20,6 +20,7 @@ from kuberl_trainer.training.endpoint import serving
 from kuberl_trainer.training.launch import Launch
 from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.training.session import train
+from kuberl_trainer.transport.credential import Credential
 
 
 def run_locally(
@@ -32,7 +33,7 @@ def run_locally(
         experiment,
         store,
         lambda init_from: local_folder.open_other_run(init_from, spec, file.parent),
-        token=secrets.token_hex(32),
+        credential=Credential(secrets.token_hex(32)),
         local_workers=1 if debug else max(1, spec.workers.replicas),
         debug=debug,
     )

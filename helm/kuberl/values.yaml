@@ -3,19 +3,36 @@ operator:
   image: ""
   # Secrets in the release's namespace with which to pull it, such as [{name: registry}].
   imagePullSecrets: []
+  # One works, and the others stand by.
+  replicas: 2
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 512Mi}
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
 
 trainer:
   # Required. The whole reference of an image built with `--target trainer`. It serves experiments that
   # name no image of their own; a change reaches only those that are made afterwards.
   image: ""
 
+# The namespaces to serve, each through a Role; they must exist. Empty means all, through a ClusterRole.
+watchNamespaces: []
+
 defaults:
   # The store of experiments that name none, spelt as spec.dataStore; empty means a new claim for each.
   # Its Secrets are looked for in each experiment's namespace. A change reaches only new experiments.
   dataStore: {}
+  # For each resource of which an experiment sets neither a request nor a limit. A change reaches only new pods.
+  requests:
+    trainer: {cpu: 500m, memory: 1Gi}
+    worker: {cpu: 250m, memory: 256Mi}
+
+networkPolicy:
+  # Whether each experiment gets a policy that admits only its own workers to the trainer's gRPC port.
+  # It allows every other port of the trainer, so turn it off where your own policies deny by default.
+  enabled: true
 
 nfs:
   # The only shares that experiments may name, such as [{server: nas.example.com, path: /exports/runs}].
@@ -23,5 +40,6 @@ nfs:
   allowedShares: []
 
 crds:
-  # Set to false if the CRD is managed apart from this release. An uninstall never removes it.
+  # The CRD, and the ClusterRoles that add experiments to the built-in view, edit and admin roles.
+  # Set to false if they are managed apart from this release. An uninstall never removes the CRD.
   install: true

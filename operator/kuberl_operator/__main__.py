@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import os
+import signal
+import socket
 import sys
 
 import aiohttp
@@ -10,6 +12,7 @@ import aiohttp
 from kuberl_api.errors import InputError
 from kuberl_operator.api_client import Api, connect
 from kuberl_operator.controller import Controller
+from kuberl_operator.election import Election, LeaseLostError
 from kuberl_operator.server import serving
 from kuberl_operator.settings import Settings, parse_settings
 
@@ -20,10 +23,12 @@ PORT = 9090
 async def operate(settings: Settings) -> None:
     # No limit on connections: a few trainers that hang must not use them all up.
     trainers = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), auto_decompress=False)
-    async with trainers, await connect() as connection:
-        controller = Controller(Api(connection), trainers, settings)
-        async with serving(controller, PORT):
-            await controller.run()
+    # The Lease has connections of its own, so that a renewal never queues behind the work.
+    async with trainers, await connect() as for_work, await connect() as for_lease:
+        controller = Controller(Api(for_work), trainers, settings)
+        election = Election(Api(for_lease), settings.lease.namespace, settings.lease.name, socket.gethostname())
+        async with serving(controller, election, PORT):
+            await election.lead(controller.run)
 
 
 def main() -> None:
@@ -32,7 +37,13 @@ def main() -> None:
     except InputError as error:
         sys.exit(str(error))
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s %(message)s")
-    asyncio.run(operate(settings))
+    # For the standby, which as a container's first process would ignore it. In the leader, kopf takes it over.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    try:
+        asyncio.run(operate(settings))
+    except* LeaseLostError:
+        logging.error("The Lease could not be renewed, so another replica may be leading.")
+        os._exit(1)
 
 
 if __name__ == "__main__":

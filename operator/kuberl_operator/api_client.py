@@ -2,23 +2,28 @@
 
 import json
 import os
+from collections.abc import AsyncIterator
 
+import aiohttp
 from kubernetes.aio import client, config
 
 from kuberl_api import API_VERSION
 from kuberl_api.experiment import KIND, PLURAL
-from kuberl_operator.objects import CLAIM, VOLUME, Object, name_of
+from kuberl_operator.objects import CLAIM, POLICY, VOLUME, Object, name_of
 
 TIMEOUT_SECONDS = 30.0
-PAGE_SIZE = 500
-PLURALS = {
-    KIND: PLURAL,
-    "Pod": "pods",
-    "Service": "services",
-    CLAIM: "persistentvolumeclaims",
-    VOLUME: "persistentvolumes",
-    "Secret": "secrets",
-    "Event": "events",
+PAGE_SIZE = 250
+# The API group and version of each kind, and its plural.
+RESOURCES = {
+    KIND: (API_VERSION, PLURAL),
+    "Pod": ("v1", "pods"),
+    "Service": ("v1", "services"),
+    CLAIM: ("v1", "persistentvolumeclaims"),
+    VOLUME: ("v1", "persistentvolumes"),
+    "Secret": ("v1", "secrets"),
+    "Event": ("v1", "events"),
+    POLICY: ("networking.k8s.io/v1", "networkpolicies"),
+    "Lease": ("coordination.k8s.io/v1", "leases"),
 }
 
 
@@ -27,6 +32,10 @@ class ApiError(Exception):
         super().__init__(f"{code}: {message}")
         self.code = code
         self.message = message
+
+
+# What any request may raise.
+TROUBLES = (ApiError, aiohttp.ClientError, TimeoutError)
 
 
 async def connect() -> client.ApiClient:
@@ -47,15 +56,17 @@ class Api:
     def __init__(self, connection: client.ApiClient) -> None:
         self._connection = connection
 
-    async def list_all(self, kind: str, selector: str = "") -> tuple[list[Object], int]:
-        """The objects of every namespace, and the resource version at which that was so."""
-        items: list[Object] = []
-        query = {"limit": str(PAGE_SIZE), "labelSelector": selector}
+    async def pages(
+        self, kind: str, namespace: str | None, **selectors: str
+    ) -> AsyncIterator[tuple[list[Object], int]]:
+        """The objects of one namespace or of all, each page with the resource version at which that was so."""
+        query = {"limit": str(PAGE_SIZE), **selectors}
+        header = {"apiVersion": RESOURCES[kind][0], "kind": kind}
         while True:
-            page = await self._request("GET", f"{_root(kind)}/{PLURALS[kind]}", query=query)
-            items += ({"kind": kind, **item} for item in page["items"])
+            page = await self._request("GET", _collection(kind, namespace), query=query)
+            yield [header | item for item in page["items"]], int(page["metadata"]["resourceVersion"])
             if not page["metadata"].get("continue"):
-                return items, int(page["metadata"]["resourceVersion"])
+                return
             query["continue"] = page["metadata"]["continue"]
 
     async def get(self, item: Object) -> Object:
@@ -63,10 +74,16 @@ class Api:
 
     async def create(self, item: Object) -> Object:
         # Without Strict, the server drops a field that it does not know in silence.
-        return await self._request("POST", _collection(item), item, {"fieldValidation": "Strict"})
+        path = _collection(item["kind"], item["metadata"].get("namespace"))
+        return await self._request("POST", path, item, {"fieldValidation": "Strict"})
+
+    async def replace(self, item: Object) -> Object:
+        return await self._request("PUT", _path(item), item)
 
     async def delete(self, item: Object, *, force: bool) -> Object:
         options: Object = {"preconditions": {"uid": item["metadata"]["uid"]}}
+        if item["kind"] == KIND:  # Its TTL may have been raised since we looked.
+            options["preconditions"]["resourceVersion"] = item["metadata"]["resourceVersion"]
         if force:
             options["gracePeriodSeconds"] = 0
         return await self._request("DELETE", _path(item), options)
@@ -101,14 +118,11 @@ def _message(data: bytes) -> str:
         return data[:200].decode(errors="replace")
 
 
-def _root(kind: str) -> str:
-    return f"/apis/{API_VERSION}" if kind == KIND else "/api/v1"
-
-
-def _collection(item: Object) -> str:
-    scope = "" if item["kind"] == VOLUME else f"/namespaces/{item['metadata']['namespace']}"
-    return f"{_root(item['kind'])}{scope}/{PLURALS[item['kind']]}"
+def _collection(kind: str, namespace: str | None) -> str:
+    version, plural = RESOURCES[kind]
+    scope = f"/namespaces/{namespace}" if namespace else ""
+    return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{plural}"
 
 
 def _path(item: Object) -> str:
-    return f"{_collection(item)}/{name_of(item)}"
+    return f"{_collection(item['kind'], item['metadata'].get('namespace'))}/{name_of(item)}"

@@ -1,7 +1,7 @@
 """The operator's picture of the cluster."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container
 
 from kuberl_api.experiment import KIND
 from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, VOLUME, Key, Object, belongs_to, label_of, name_of
@@ -55,13 +55,10 @@ class Cache:
             del self._objects[key]
         self._on_change(key)
 
-    def replace_all(self, kind: str, listed: Iterable[Object], version: int) -> None:
-        """Takes in a list made at `version`, and drops what a watch failed to report as deleted."""
-        uids = set()
-        for item in listed:
-            uids.add(item["metadata"]["uid"])
-            self.note(item)
-        for item in [item for family in self._objects.values() for item in family.values()]:
+    def keep_only(self, kind: str, namespace: str | None, uids: Container[str], version: int) -> None:
+        """Drops what a list made at `version` lacks, which a watch has failed to report as deleted."""
+        families = [family for key, family in self._objects.items() if namespace in (None, key.namespace)]
+        for item in [item for family in families for item in family.values()]:
             if item["kind"] == kind and item["metadata"]["uid"] not in uids and _version(item) <= version:
                 self.forget(item)
 

@@ -10,7 +10,7 @@ import aiohttp
 
 from kuberl_api.status import Phase
 from kuberl_operator import metrics, watches
-from kuberl_operator.api_client import Api, ApiError
+from kuberl_operator.api_client import TROUBLES, Api
 from kuberl_operator.cache import Cache
 from kuberl_operator.objects import Key
 from kuberl_operator.progress import ProgressPoller
@@ -19,6 +19,8 @@ from kuberl_operator.settings import Settings
 from kuberl_operator.work_queue import WorkQueue
 
 CONCURRENT_RECONCILES = 16
+# A look that takes longer, such as at a namespace with a slow webhook, goes on without holding up the queue.
+SLOW_LOOK_SECONDS = 1.0
 RELIST_SECONDS = 120.0
 RELIST_RETRY_SECONDS = 2.0
 STALE_SECONDS = 3 * RELIST_SECONDS
@@ -32,24 +34,25 @@ class Controller:
         self._queue = WorkQueue[Key]()
         self._cache = Cache(on_change=self._queue.add)
         self._reconciler = Reconciler(api, self._cache, ProgressPoller(session, self._queue.add), settings)
-        self._listed_at: float | None = None
-        self._worked_at = time.monotonic()
+        self._listed_at = self._worked_at = time.monotonic()
+        self._looks: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
         """Returns on SIGTERM or SIGINT. An error that no loop handles ends them all."""
+        self._listed_at = self._worked_at = time.monotonic()
         # Without a whole picture, a trainer that is merely not listed yet would be taken for lost.
         await self._relist()
         async with asyncio.TaskGroup() as group:
-            loops = [group.create_task(self._work()) for _ in range(CONCURRENT_RECONCILES)]
+            loops = [group.create_task(self._work(group)) for _ in range(CONCURRENT_RECONCILES)]
             loops.append(group.create_task(self._relist_for_ever()))
-            await watches.watch(self._cache)
-            for loop in loops:
-                loop.cancel()
+            await watches.watch(self._cache, self._settings)
+            for task in (*loops, *self._looks):
+                task.cancel()
 
     def trouble(self) -> str | None:
         """Why the operator is not doing its work, or None."""
         now = time.monotonic()
-        if self._listed_at is None or now - self._listed_at > STALE_SECONDS:
+        if now - self._listed_at > STALE_SECONDS:
             return "the cluster's objects could not be listed"
         if len(self._queue) and now - self._worked_at > STALE_SECONDS:
             return "the queue is not being worked on"
@@ -61,18 +64,23 @@ class Controller:
             metrics.EXPERIMENTS.labels(phase).set(phases[phase])
         metrics.QUEUE_DEPTH.set(len(self._queue))
 
-    async def _work(self) -> None:
+    async def _work(self, group: asyncio.TaskGroup) -> None:
         while True:
-            key = await self._queue.take()
+            look = group.create_task(self._look(await self._queue.take()))
             self._worked_at = time.monotonic()
-            try:
-                with metrics.RECONCILE_SECONDS.time():
-                    result = await self._reconciler.reconcile(key)
-            except Exception:  # One experiment's trouble must not stop the others.
-                logger.exception("%s: the reconcile failed and will be retried", key)
-                metrics.RECONCILE_ERRORS.inc()
-                result = Result(retry=True)
-            self._queue.done(key, failed=result.retry, again_in=result.again_in)
+            self._looks.add(look)
+            look.add_done_callback(self._looks.discard)
+            await asyncio.wait([look], timeout=SLOW_LOOK_SECONDS)
+
+    async def _look(self, key: Key) -> None:
+        try:
+            with metrics.RECONCILE_SECONDS.time():
+                result = await self._reconciler.reconcile(key)
+        except Exception:  # One experiment's trouble must not stop the others.
+            logger.exception("%s: the reconcile failed and will be retried", key)
+            metrics.RECONCILE_ERRORS.inc()
+            result = Result(retry=True)
+        self._queue.done(key, failed=result.retry, again_in=result.again_in)
 
     async def _relist_for_ever(self) -> None:
         while True:
@@ -82,10 +90,10 @@ class Controller:
     async def _relist(self) -> None:
         while True:
             try:
-                await watches.relist(self._api, self._cache)
+                await watches.relist(self._api, self._cache, self._settings)
                 if self._settings.allowed_shares:
                     await watches.sweep_volumes(self._api, self._cache)
-            except (ApiError, aiohttp.ClientError, TimeoutError) as error:
+            except TROUBLES as error:
                 logger.warning("Could not list the cluster's objects; is the CRD installed? %r", error)
                 await asyncio.sleep(RELIST_RETRY_SECONDS)
             else:

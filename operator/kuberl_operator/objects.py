@@ -18,6 +18,7 @@ TRAINER = "trainer"
 WORKER = "worker"
 CLAIM = "PersistentVolumeClaim"
 VOLUME = "PersistentVolume"
+POLICY = "NetworkPolicy"
 
 
 class Key(NamedTuple):

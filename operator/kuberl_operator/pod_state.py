@@ -36,6 +36,32 @@ def has_ended(pod: Object) -> bool:
     return pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
 
 
+def has_stopped(pod: Object) -> bool:
+    """Whether our container will run no more, whatever its sidecars do. Only for a trainer, which never restarts."""
+    return has_ended(pod) or container_state(pod, "terminated") is not None
+
+
+def all_containers(pod: Object) -> list[Object]:
+    status = pod.get("status", {})
+    return [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
+
+
+def failed_init_container(pod: Object) -> str | None:
+    for container in pod.get("status", {}).get("initContainerStatuses", []):
+        state = container.get("state", {})
+        ended = state.get("terminated") or ("waiting" in state and container.get("lastState", {}).get("terminated"))
+        if ended and ended["exitCode"]:
+            return f"its init container {container['name']} {describe_exit(ended)}."
+    return None
+
+
+def is_on_a_lost_node(pod: Object) -> bool:
+    """The control plane marks such a pod as not ready. All else in its status stays as the kubelet left it."""
+    ready = condition(pod, "Ready")
+    was_ready = condition(pod, "ContainersReady").get("status") == "True"
+    return was_ready and ready.get("status") == "False" and ready.get("reason") != "ReadinessGatesNotReady"
+
+
 def describe_exit(terminated: Object) -> str:
     if terminated.get("reason") == "OOMKilled":
         return "ran out of memory"

@@ -1,9 +1,11 @@
 """Asks running trainers how far they are."""
 
 import asyncio
+import itertools
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import aiohttp
 from pydantic import ValidationError
@@ -12,11 +14,14 @@ from kuberl_api.pod_contract import METRICS_PORT, PROGRESS_PATH
 from kuberl_api.report import LiveReport
 from kuberl_operator import pod_state
 from kuberl_operator.objects import Key, Object
+from kuberl_operator.planning.model import Heard
 
-# Also the bound on how often progress is written to an experiment's status.
+# These also bound how often progress is written to one experiment's status, and to all of them.
 INTERVAL_SECONDS = 5.0
+MOST_POLLS_PER_SECOND = 50
 TIMEOUT_SECONDS = 3.0
 MAX_REPORT_BYTES = 64 * 1024
+UNREACHABLE_AFTER_POLLS = 4
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +30,7 @@ logger = logging.getLogger(__name__)
 class _Poll:
     pod_uid: str
     task: "asyncio.Task[None]"
-    report: LiveReport | None = None
+    heard: Heard
 
 
 class ProgressPoller:
@@ -36,29 +41,36 @@ class ProgressPoller:
         self._on_change = on_change
         self._polls: dict[Key, _Poll] = {}
 
-    def follow(self, key: Key, trainer: Object | None) -> LiveReport | None:
-        """Polls this pod from now on, or none, and gives its latest report."""
+    def follow(self, key: Key, trainer: Object | None) -> Heard:
+        """Polls this pod from now on, or none, and gives the latest that was heard of it."""
         if trainer and not (pod_state.is_ready(trainer) and trainer["status"].get("podIP")):
+            trainer = None
+        if trainer and pod_state.is_on_a_lost_node(trainer):  # Its silence is no fault of the run.
             trainer = None
         poll = self._polls.get(key)
         if poll and trainer and poll.pod_uid == trainer["metadata"]["uid"]:
-            return poll.report
+            return poll.heard
         if poll:
             self._polls.pop(key).task.cancel()
-        if trainer:
-            address = trainer["status"]["podIP"]
-            url = f"http://{f'[{address}]' if ':' in address else address}:{METRICS_PORT}{PROGRESS_PATH}"
-            self._polls[key] = _Poll(trainer["metadata"]["uid"], asyncio.create_task(self._poll(key, url)))
-        return None
+        if trainer is None:
+            return Heard()
+        address = trainer["status"]["podIP"]
+        url = f"http://{f'[{address}]' if ':' in address else address}:{METRICS_PORT}{PROGRESS_PATH}"
+        task = asyncio.create_task(self._poll(key, url))
+        self._polls[key] = _Poll(trainer["metadata"]["uid"], task, Heard())
+        return self._polls[key].heard
 
     async def _poll(self, key: Key, url: str) -> None:
         poll = self._polls[key]
-        while True:
-            report = await fetch_report(self._session, url)
-            if report and report != poll.report:
-                poll.report = report
+        for polls in itertools.count(1):
+            last = poll.heard
+            report, now = await fetch_report(self._session, url) or last.report, datetime.now(UTC)
+            has_moved = report and (last.report is None or report.activity != last.report.activity)
+            is_unreachable = report is None and polls >= UNREACHABLE_AFTER_POLLS
+            poll.heard = Heard(report, now if has_moved else last.active_at, now, is_unreachable)
+            if (report, is_unreachable) != (last.report, last.is_unreachable):
                 self._on_change(key)
-            await asyncio.sleep(INTERVAL_SECONDS)
+            await asyncio.sleep(max(INTERVAL_SECONDS, len(self._polls) / MOST_POLLS_PER_SECOND))
 
 
 async def fetch_report(session: aiohttp.ClientSession, url: str) -> LiveReport | None:

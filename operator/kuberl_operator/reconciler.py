@@ -1,15 +1,18 @@
 """Carries out the planner's decisions."""
 
 import logging
-import secrets
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from kuberl_operator.api_client import Api, ApiError
+from kuberl_api.experiment import KIND
+from kuberl_operator.api_client import TROUBLES, Api, ApiError
 from kuberl_operator.builders.events import event_object
+from kuberl_operator.builders.names import trainer_host
 from kuberl_operator.cache import Cache
+from kuberl_operator.credentials import new_credential
 from kuberl_operator.objects import Key, Object, belongs_to, name_of
 from kuberl_operator.planning.model import Creation, Deletion, Event, Observed, Plan, Refusal
+from kuberl_operator.planning.obstacles import stuck_pod
 from kuberl_operator.planning.planner import plan
 from kuberl_operator.progress import ProgressPoller
 from kuberl_operator.settings import Settings
@@ -17,6 +20,7 @@ from kuberl_operator.settings import Settings
 GONE_OR_CHANGED = (404, 409)
 # Answers that are about the object, and that its author should see. Any other is the cluster's trouble.
 REFUSALS = (400, 403, 413, 422)
+MOUNT_REASONS = ("FailedMount", "FailedAttachVolume")
 
 logger = logging.getLogger(__name__)
 
@@ -32,50 +36,86 @@ class Reconciler:
         self._cache = cache
         self._progress = progress
         self._settings = settings
+        # Those whose last status write may have been stored, though we never heard.
+        self._in_doubt: set[Key] = set()
 
     async def reconcile(self, key: Key) -> Result:
+        if key in self._in_doubt:
+            await self._read_again(key)
         experiment = self._cache.experiment(key)
         if experiment is None:
             self._progress.follow(key, None)
             return Result()
 
-        decided = self._plan(key, experiment)
-        refusal = None
+        mount_failure = await self._mount_failure(experiment)
+        decided = self._plan(key, experiment, mount_failure)
+        refusal, deleted = None, True
         if decided.delete or decided.create:
-            for deletion in decided.delete:
-                await self._delete(deletion)
+            deleted = all([await self._delete(deletion) for deletion in decided.delete])
             for creation in decided.create:
                 # The order matters: workers must not take the quota that the trainer needs.
                 if refusal := await self._create(experiment, creation):
                     break
-            decided = self._plan(key, experiment, refusal)  # So that the status says what came of it.
+            decided = self._plan(key, experiment, mount_failure, refusal)  # So that the status says what came of it.
 
-        stored = await self._store_status(experiment, decided)
+        stored = await self._store_status(key, experiment, decided)
         again_in = (decided.wake_at - datetime.now(UTC)).total_seconds() if decided.wake_at else None
-        return Result(retry=refusal is not None or not stored, again_in=again_in)
+        return Result(retry=refusal is not None or not (stored and deleted), again_in=again_in)
 
-    def _plan(self, key: Key, experiment: Object, refusal: Refusal | None = None) -> Plan:
+    def _plan(self, key: Key, experiment: Object, mount_failure: str | None, refusal: Refusal | None = None) -> Plan:
         children = self._cache.children(experiment)
         wanted = ("Pod", experiment.get("status", {}).get("trainerPod"))
         trainer = next((child for child in children if (child["kind"], name_of(child)) == wanted), None)
-        report = self._progress.follow(key, trainer)
-        observed = Observed(experiment, children, datetime.now(UTC), secrets.token_urlsafe(32), report, refusal)
+        heard = self._progress.follow(key, trainer)
+        observed = Observed(experiment, children, datetime.now(UTC), heard, mount_failure, refusal)
         return plan(observed, self._settings)
 
-    async def _delete(self, deletion: Deletion) -> None:
+    async def _read_again(self, key: Key) -> None:
+        if experiment := self._cache.experiment(key):
+            try:
+                self._cache.note(await self._api.get(experiment))
+            except ApiError as error:
+                if error.code != 404:
+                    raise
+                self._cache.forget(experiment)
+        self._in_doubt.discard(key)
+
+    async def _mount_failure(self, experiment: Object) -> str | None:
+        pod = stuck_pod(self._cache.children(experiment), datetime.now(UTC))
+        if pod is None:
+            return None
+        selector = f"involvedObject.uid={pod['metadata']['uid']},type=Warning"
+        pages = self._api.pages("Event", pod["metadata"]["namespace"], fieldSelector=selector)
+        messages = [e["message"] async for events, _ in pages for e in events if e.get("reason") in MOUNT_REASONS]
+        return messages[0] if messages else None  # The oldest, which stays the same.
+
+    async def _delete(self, deletion: Deletion) -> bool:
+        """False if it must be tried again."""
+        item = deletion.item
         try:
-            self._cache.note(await self._api.delete(deletion.pod, force=deletion.force))
+            answer = await self._api.delete(item, force=deletion.force)
         except ApiError as error:
             if error.code not in GONE_OR_CHANGED:
                 raise
-            self._cache.forget(deletion.pod)
+            if error.code == 409 and item["kind"] == KIND:
+                return False
+            self._cache.forget(item)
+        else:
+            if answer["kind"] == "Status":
+                self._cache.forget(item)
+            else:
+                self._cache.note(answer)
+        return True
 
     async def _create(self, experiment: Object, creation: Creation) -> Refusal | None:
         body = creation.body
+        if body["kind"] == "Secret":
+            host = trainer_host(experiment["metadata"]["namespace"], name_of(experiment))
+            body = body | {"stringData": new_credential(host)}
         try:
             self._cache.note(await self._api.create(body))
         except ApiError as error:
-            if error.code != 409 and error.code not in REFUSALS:
+            if error.code != 409 and error.code not in REFUSALS and "webhook" not in error.message:
                 raise
             if error.code == 409 and await self._is_already_there(experiment, body):
                 return None
@@ -93,16 +133,18 @@ class Reconciler:
             return True
         return False
 
-    async def _store_status(self, experiment: Object, decided: Plan) -> bool:
+    async def _store_status(self, key: Key, experiment: Object, decided: Plan) -> bool:
         status = decided.status.to_json()
         if status == experiment.get("status", {}):
             return True
+        self._in_doubt.add(key)
         try:
             self._cache.note(await self._api.replace_status(experiment, status))
         except ApiError as error:
             if error.code not in GONE_OR_CHANGED:
                 raise
             return False
+        self._in_doubt.discard(key)
         for event in decided.events:
             await self._post(experiment, event)
         return True
@@ -112,5 +154,5 @@ class Reconciler:
         logger.info("%s: %s: %r", key, event.reason, event.message)
         try:
             await self._api.create(event_object(experiment, event.type, event.reason, event.message, datetime.now(UTC)))
-        except ApiError as error:  # The status holds what matters, so a lost event is not worth a retry.
+        except TROUBLES as error:  # The status holds what matters, so a lost event is not worth a retry.
             logger.warning("%s: could not post the event: %s", key, error)

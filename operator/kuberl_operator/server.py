@@ -1,22 +1,27 @@
 """Serves /metrics and /healthz from the work loop's own thread, so that a blocked loop fails the probe."""
 
 import contextlib
+import time
 from collections.abc import AsyncIterator
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from kuberl_operator.controller import Controller
+from kuberl_operator.controller import STALE_SECONDS, Controller
+from kuberl_operator.election import Election
+from kuberl_operator.metrics import LEADER
 
 
 @contextlib.asynccontextmanager
-async def serving(controller: Controller, port: int) -> AsyncIterator[None]:
+async def serving(controller: Controller, election: Election, port: int) -> AsyncIterator[None]:
     async def metrics(_: web.Request) -> web.Response:
-        controller.update_gauges()
+        LEADER.set(election.is_leader)
+        if election.is_leader:
+            controller.update_gauges()
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def health(_: web.Request) -> web.Response:
-        trouble = controller.trouble()
+        trouble = controller.trouble() if election.is_leader else _standbys_trouble(election)
         return web.Response(status=503 if trouble else 200, text=trouble or "ok")
 
     application = web.Application()
@@ -28,3 +33,8 @@ async def serving(controller: Controller, port: int) -> AsyncIterator[None]:
         yield
     finally:
         await runner.cleanup()
+
+
+def _standbys_trouble(election: Election) -> str | None:
+    is_blind = election.answered_at is None or time.monotonic() - election.answered_at > STALE_SECONDS
+    return "the Lease could not be read" if is_blind else None

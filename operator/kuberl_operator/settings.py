@@ -4,11 +4,29 @@ from pydantic import Field, ValidationError
 
 from kuberl_api.errors import InputError
 from kuberl_api.explain import explain
+from kuberl_api.pods import Quantity
 from kuberl_api.schema import Model
 from kuberl_api.stores import DataStore, Nfs, Volume
 
 
+class Requests(Model):
+    """Each applies where a pod's own settings have neither a request nor a limit for that resource."""
+
+    trainer: dict[str, Quantity] = Field(default_factory=dict)
+    worker: dict[str, Quantity] = Field(default_factory=dict)
+
+
+class Lease(Model):
+    namespace: str = "default"
+    name: str = "kuberl-operator"
+
+
 class Settings(Model):
+    lease: Lease = Field(default_factory=Lease)
+    # Empty means all of them.
+    namespaces: list[str] = Field(default_factory=list)
+    network_policy: bool = True
+    requests: Requests = Field(default_factory=Requests)
     # For experiments that name none.
     image: str
     data_store: DataStore = Field(default_factory=lambda: DataStore(volume=Volume()))

@@ -7,15 +7,19 @@ import kopf
 
 from kuberl_api import GROUP, VERSION
 from kuberl_api.experiment import KIND, PLURAL
-from kuberl_operator.api_client import PLURALS, TIMEOUT_SECONDS, Api
+from kuberl_operator.api_client import PAGE_SIZE, RESOURCES, TIMEOUT_SECONDS, Api
 from kuberl_operator.cache import Cache
-from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, UID_LABEL, VOLUME
+from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, POLICY, UID_LABEL, VOLUME
+from kuberl_operator.settings import Settings
 
-CHILD_KINDS = ("Pod", "Service", CLAIM)
 WATCH_SECONDS = 600
 
 
-async def watch(cache: Cache) -> None:
+def _child_kinds(settings: Settings) -> list[str]:
+    return ["Pod", "Service", CLAIM, *([POLICY] if settings.network_policy else [])]
+
+
+async def watch(cache: Cache, settings: Settings) -> None:
     """Runs until SIGTERM or SIGINT.
 
     Only `on.event` is used: kopf's other handlers add finalizers and keep state of their own in the objects.
@@ -26,35 +30,50 @@ async def watch(cache: Cache) -> None:
 
     registry = kopf.OperatorRegistry()
     kopf.on.login(registry=registry)(kopf.login_via_client)
-    settings = kopf.OperatorSettings()
-    settings.posting.enabled = False
-    settings.scanning.disabled = True  # It would need to watch every CRD.
-    settings.networking.request_timeout = settings.networking.connect_timeout = TIMEOUT_SECONDS
-    settings.watching.server_timeout = WATCH_SECONDS
-    settings.watching.client_timeout = WATCH_SECONDS + TIMEOUT_SECONDS
+    tuning = kopf.OperatorSettings()
+    tuning.posting.enabled = False
+    tuning.scanning.disabled = True  # It would need to watch every CRD and namespace.
+    tuning.networking.request_timeout = tuning.networking.connect_timeout = TIMEOUT_SECONDS
+    tuning.watching.server_timeout = WATCH_SECONDS
+    tuning.watching.client_timeout = WATCH_SECONDS + TIMEOUT_SECONDS
+    tuning.watching.chunk_size = PAGE_SIZE
+    tuning.queueing.idle_timeout = 0.1  # Until then kopf keeps a task for the object, and its whole body.
 
     kopf.on.event(GROUP, VERSION, PLURAL, registry=registry)(on_event)
-    for kind in CHILD_KINDS:
-        kopf.on.event("", "v1", PLURALS[kind], registry=registry)(on_event)
-        settings.watching.label_selectors["", "v1", PLURALS[kind]] = EXPERIMENT_LABEL
+    for kind in _child_kinds(settings):
+        api_version, plural = RESOURCES[kind]
+        group, _, version = api_version.rpartition("/")
+        kopf.on.event(group, version, plural, registry=registry)(on_event)
+        tuning.watching.label_selectors[group, version, plural] = EXPERIMENT_LABEL
 
     logging.getLogger("kopf.objects").setLevel(logging.WARNING)  # It logs a line for each event.
-    await kopf.operator(registry=registry, settings=settings, clusterwide=True, standalone=True)
+    namespaces = settings.namespaces
+    await kopf.operator(
+        registry=registry, settings=tuning, clusterwide=not namespaces, namespaces=namespaces, standalone=True
+    )
 
 
-async def relist(api: Api, cache: Cache) -> None:
+async def relist(api: Api, cache: Cache, settings: Settings) -> None:
     """After a broken watch, kopf does not report what was deleted meanwhile."""
     cache.expire_deletions()
-    for kind in CHILD_KINDS:
-        cache.replace_all(kind, *await api.list_all(kind, EXPERIMENT_LABEL))
-    cache.replace_all(KIND, *await api.list_all(KIND))
+    # Experiments first: a status that names a trainer is then never newer than the list of pods.
+    for kind in (KIND, *_child_kinds(settings)):
+        for namespace in settings.namespaces or (None,):
+            uids, listed_at = set(), 0
+            async for items, version in api.pages(
+                kind, namespace, labelSelector="" if kind == KIND else EXPERIMENT_LABEL
+            ):
+                listed_at = version
+                for item in items:
+                    uids.add(item["metadata"]["uid"])
+                    cache.note(item)
+            cache.keep_only(kind, namespace, uids, listed_at)
 
 
 async def sweep_volumes(api: Api, cache: Cache) -> None:
     """Removes the PersistentVolumes of NFS claims that are gone, which no owner can do. The files stay."""
-    listed, version = await api.list_all(VOLUME, UID_LABEL)
-    reserved = [volume for volume in listed if "claimRef" in volume["spec"] and "nfs" in volume["spec"]]
-    cache.replace_all(VOLUME, reserved, version)
-    for volume in reserved:
-        if volume.get("status", {}).get("phase") == "Released":
-            await api.delete(volume, force=False)
+    async for volumes, _ in api.pages(VOLUME, None, labelSelector=UID_LABEL):
+        for volume in volumes:
+            if volume.get("status", {}).get("phase") == "Released" and "nfs" in volume["spec"]:
+                await api.delete(volume, force=False)
+                cache.forget(volume)

@@ -5,12 +5,14 @@ docs/cluster.md lists the variables that keep the cluster up, or point the tests
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from tests.cluster import local_lab
 from tests.cluster.kubectl import Cluster
+from tests.cluster.release import Release
 from tests.support.programs import conda_program
 from tests.support.servers import MINIO_PACKAGE
 
@@ -23,6 +25,13 @@ SHARE = {"server": "127.0.0.1", "path": "/exports/runs"}
 FAILED = pytest.StashKey[bool]()
 
 
+def pytest_collection_modifyitems(items):
+    places = [place for place, item in enumerate(items) if item.get_closest_marker("cluster")]
+    in_order = sorted((items[place] for place in places), key=lambda item: "trainer_image" in item.fixturenames)
+    for place, item in zip(places, in_order, strict=True):
+        items[place] = item
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
@@ -31,7 +40,7 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.fixture(scope="session")
-def cluster(tmp_path_factory):
+def cluster(request, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("cluster")
     if OTHER_KUBECONFIG:
         if not (shutil.which("kubectl") and shutil.which("helm")):
@@ -40,7 +49,8 @@ def cluster(tmp_path_factory):
         return
     if obstacle := local_lab.obstacle():
         pytest.skip(f"this machine cannot host the test cluster: {obstacle}. docs/cluster.md shows how to use another")
-    with local_lab.running(KEEP):
+    nodes = 2 if any("two_nodes" in item.fixturenames for item in request.session.items) else 1
+    with local_lab.running(KEEP, nodes):
         yield Cluster(local_lab.KUBECONFIG, scratch, prefix=(local_lab.SCRIPTS / "in",))
 
 
@@ -57,8 +67,20 @@ def operator_image(cluster):
 
 
 @pytest.fixture(scope="session")
-def trainer_image(cluster):
-    return image("trainer", REPOSITORY, "--target", "trainer")
+def trainer_build(request, cluster):
+    """The slowest image is built while the tests that do not need it run, which mostly wait."""
+    if not any("trainer_image" in item.fixturenames for item in request.session.items):
+        yield None
+        return
+    if not OTHER_KUBECONFIG:
+        request.getfixturevalue("stand_in_image")  # Two builds must not write the lab's index of images at once.
+    with ThreadPoolExecutor(1) as builder:
+        yield builder.submit(image, "trainer", REPOSITORY, "--target", "trainer")
+
+
+@pytest.fixture(scope="session")
+def trainer_image(trainer_build):
+    return trainer_build.result()
 
 
 @pytest.fixture(scope="session")
@@ -67,7 +89,7 @@ def stand_in_image(operator_image):
 
 
 @pytest.fixture(scope="session")
-def minio_image(cluster, tmp_path_factory):
+def minio_image(trainer_image, tmp_path_factory):
     folder = tmp_path_factory.mktemp("minio-image")
     shutil.copy2(conda_program("minio", MINIO_PACKAGE), folder)
     shutil.copy(Path(__file__).parent / "minio/Dockerfile", folder)
@@ -75,20 +97,35 @@ def minio_image(cluster, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def operator(cluster, operator_image):
-    """The operator's namespace, after `helm install`."""
-    namespace = cluster.new_namespace(RELEASE)
+def release(cluster, operator_image, trainer_build):
     # Named before it is built, so that tests which need no TensorFlow never wait for that image.
     trainer = os.environ.get("KUBERL_TEST_TRAINER_IMAGE") if OTHER_KUBECONFIG else None
-    values = f"operator.image={operator_image},trainer.image={trainer or 'localhost/kuberl-trainer:dev'}"
-    values += f",nfs.allowedShares[0].server={SHARE['server']},nfs.allowedShares[0].path={SHARE['path']}"
-    helm = ("helm", "--namespace", RELEASE)
-    cluster.run(*helm, "uninstall", RELEASE, "--wait", "--ignore-not-found")  # A kept cluster has the old code.
-    cluster.run(*helm, "install", RELEASE, REPOSITORY / "helm/kuberl", "--set", values, "--wait", "--timeout=3m")
-    yield namespace
+    values = {
+        "operator": {"image": operator_image},
+        "trainer": {"image": trainer or "localhost/kuberl-trainer:dev"},
+        "nfs": {"allowedShares": [SHARE]},
+        # So that many stand-ins fit one small node.
+        "defaults": {"requests": {role: {"cpu": "50m", "memory": "64Mi"} for role in ("trainer", "worker")}},
+    }
+    release = Release(cluster.new_namespace(RELEASE), values)
+    release.uninstall()  # A kept cluster has the old code.
+    release.install()
+    yield release
     if OTHER_KUBECONFIG:
-        cluster.run(*helm, "uninstall", RELEASE)
+        release.uninstall()
         cluster.run("kubectl", "delete", "namespace", RELEASE)
+
+
+@pytest.fixture(scope="session")
+def operator(release):
+    """The operator's namespace, after `helm install`."""
+    return release.namespace
+
+
+@pytest.fixture(scope="session")
+def two_nodes(cluster):
+    if len(cluster.run("kubectl", "get", "nodes", "-o", "name").stdout.split()) < 2:
+        pytest.skip("needs a cluster of two nodes")
 
 
 @pytest.fixture

@@ -44,15 +44,15 @@ def obstacle():
 
 
 @contextlib.contextmanager
-def running(keep):
+def running(keep, nodes):
     """Starts the lab and tears it down. With `keep`, one that is up is used, and left up."""
     programs = conda_programs(*CONDA_PACKAGES)
     with exclusively(LAB) as lock, contextlib.nullcontext() if keep else _torn_down_afterwards(lock):
-        if not (keep and _is_up()):
+        if not (keep and _is_up() and len(list(STATE.glob("node*.pid"))) >= nodes):
             _run("install.sh", programs)
             _run("down.sh")  # A cluster that was kept.
             _run("build.sh", "base")
-            _run("up.sh")
+            _run("up.sh", str(nodes))
             _load("localhost/pause:dev")
         yield
 
@@ -64,6 +64,16 @@ def _torn_down_afterwards(lock):
     with subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[lock.fileno()], start_new_session=True) as watcher:
         yield
     assert watcher.returncode == 0, "down.sh could not remove the cluster"
+
+
+@contextlib.contextmanager
+def cut_off(node):
+    """Pulls a node's cable. All on it goes on running."""
+    _run("in", "ip", "link", "set", node, "down")
+    try:
+        yield
+    finally:
+        _run("in", "ip", "link", "set", node, "up")
 
 
 def build_image(name, folder, *options):

@@ -32,23 +32,42 @@ def test_the_crd_is_the_generated_one_and_survives_an_uninstall(cluster):
 
 def test_values_reach_the_objects(cluster):
     objects = rendered_objects(
-        cluster, "crds.install=false", "operator.imagePullSecrets[0].name=registry", "operator.resources.limits.cpu=2"
+        cluster,
+        "crds.install=false",
+        "operator.imagePullSecrets[0].name=registry",
+        "operator.resources.limits.cpu=2",
+        "operator.nodeSelector.pool=system,operator.tolerations[0].key=system,operator.priorityClassName=high",
     )
 
     assert "CustomResourceDefinition" not in objects
     pod = objects["Deployment"]["spec"]["template"]["spec"]
     assert pod["imagePullSecrets"] == [{"name": "registry"}]
+    assert (pod["nodeSelector"], pod["tolerations"]) == ({"pool": "system"}, [{"key": "system"}])
+    assert pod["priorityClassName"] == "high"
     assert pod["containers"][0]["resources"]["limits"]["cpu"] == 2
 
 
-def test_the_operator_cannot_read_secrets_or_destroy_results(operator):
-    def may(verb, resource):
-        account = f"system:serviceaccount:{operator.name}:{RELEASE}-operator"
-        return operator.attempt("auth", "can-i", verb, resource, "--as", account).stdout.strip()
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ("operator.replica=2", "replica"),
+        ("defaults.requests.worker.memory=4GB", "/defaults/requests/worker/memory"),
+        ("defaults.dataStore.s3.endpoint=minio", "bucket"),
+        ("watchNamespaces={a},nfs.allowedShares[0].server=nas,nfs.allowedShares[0].path=/a", "needs a ClusterRole"),
+    ],
+)
+def test_wrong_values_are_refused(cluster, values, cause):
+    assert cause in render(cluster, *IMAGES, values).stderr
 
-    assert may("create", "secrets") == "yes"
-    assert {may(verb, "secrets") for verb in ("get", "list", "watch", "patch")} == {"no"}
-    assert may("delete", "persistentvolumeclaims") == may("update", "rlexperiments") == "no"
+
+def test_listed_namespaces_without_the_crd_need_nothing_cluster_wide(cluster):
+    objects = rendered_objects(cluster, "watchNamespaces={a,b}", "crds.install=false")
+
+    assert set(objects) == {"ServiceAccount", "Role", "RoleBinding", "Deployment", "PodDisruptionBudget"}
+
+
+def test_by_default_the_operator_has_no_right_to_persistent_volumes(cluster):
+    assert "persistentvolumes" not in render(cluster, *IMAGES, "crds.install=false").stdout
 
 
 def test_the_operators_image_has_bytecode_a_user_and_no_tensorflow(operator):

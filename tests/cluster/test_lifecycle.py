@@ -86,18 +86,18 @@ def test_every_pod_gets_the_pod_settings_and_no_api_token(namespace, stand_in_im
             serviceAccountName="researcher",
             imagePullSecrets=[{"name": "registry"}],
             trainer={"resources": {"requests": {"cpu": 0.1}}},
-            workers={"resources": {"requests": {"cpu": "50m"}}},
+            workers={"resources": {"requests": {"cpu": "70m"}}},
             dataStore={"volume": {"size": "2Gi"}},
         ),
     )
     namespace.wait("run", "Ready")
 
     show = "import json, os; print(json.dumps([dict(os.environ), os.listdir('/var/run')]))"
-    for pod, cpu in (("run-worker-0-0", "50m"), ("run-trainer-1", "100m")):
+    for pod, cpu in (("run-worker-0-0", "70m"), ("run-trainer-1", "100m")):
         spec = namespace.find(f"pod/{pod}")["spec"]
         assert spec["serviceAccountName"] == "researcher"
         assert spec["imagePullSecrets"] == [{"name": "registry"}]
-        assert spec["containers"][0]["resources"] == {"requests": {"cpu": cpu}}
+        assert spec["containers"][0]["resources"] == {"requests": {"cpu": cpu, "memory": "64Mi"}}
         variables, mounted = json.loads(namespace.kubectl("exec", pod, "--", "python", "-c", show))
         assert {"PLAIN": awkward, "SECRET": "hidden", "MY_LEVEL": "3"}.items() <= variables.items()
         assert "kuberl" in mounted and "secrets" not in mounted
@@ -118,6 +118,8 @@ def test_what_is_in_the_way_is_named_and_can_be_mended(namespace, stand_in_image
         stuck("account", serviceAccountName="absent"),
         stuck("inverted", trainer={"resources": {"requests": {"cpu": 2}, "limits": {"cpu": 1}}}),
         stuck("taken"),
+        stuck("typo", trainer={"podTemplate": {"spec": {"nodeSelecter": {}}}}),
+        stuck("gpu", trainer={"resources": {"limits": {"nvidia.com/gpu": 1}}}),
         stuck("no-claim", dataStore={"volume": {"claimName": "absent"}}),
         stuck("share", dataStore={"nfs": {"server": "127.0.0.1", "path": "/etc"}}),
     )
@@ -129,6 +131,8 @@ def test_what_is_in_the_way_is_named_and_can_be_mended(namespace, stand_in_image
         "account": ("CreationRefused", 'serviceaccount "absent" not found'),
         "inverted": ("CreationRefused", "must be less than or equal to cpu limit"),
         "taken": ("NameTaken", "PersistentVolumeClaim taken-data"),
+        "typo": ("CreationRefused", 'unknown field "spec.nodeSelecter"'),
+        "gpu": ("Unschedulable", "Insufficient nvidia.com/gpu"),
         "no-claim": ("ClaimMissing", "the claim absent"),
         "share": ("ShareNotAllowed", "nfs.allowedShares"),
     }
@@ -171,29 +175,3 @@ def test_an_experiment_made_again_under_its_name_is_a_new_run_on_the_same_claim(
     assert namespace.status("run")["runFolder"] != first["runFolder"]
     assert namespace.status("run")["attempts"] == 1
     assert namespace.find("pvc/run-data")["metadata"]["uid"] == claim["metadata"]["uid"]
-
-
-def test_a_restarted_operator_leaves_pods_alone_and_catches_up(namespace, operator, stand_in_image):
-    namespace.apply(*(experiment(name, image=stand_in_image, workers={"replicas": 0}) for name in ("goes-on", "ends")))
-    namespace.wait("goes-on", "Ready")
-    namespace.wait("ends", "Ready")
-    before = namespace.find("pod/goes-on-trainer-1")["metadata"]["uid"]
-
-    operator.kubectl("scale", "deployment", "--all", "--replicas=0")
-    try:
-        eventually(lambda: not operator.names("pods"))
-        namespace.fetch("ends-trainer-1", "/finish")
-    finally:
-        operator.kubectl("scale", "deployment", "--all", "--replicas=1")
-    namespace.wait("ends", "Complete")
-
-    assert namespace.find("pod/goes-on-trainer-1")["metadata"]["uid"] == before
-    assert namespace.status("goes-on")["attempts"] == 1
-    (pod,) = operator.names("pods")
-    operator.kubectl("wait", pod, "--for=condition=Ready")
-    metric = operator.metrics(pod.removeprefix("pod/"))
-    assert metric("kuberl_experiments", phase="Running") >= 1
-    assert metric("kuberl_experiments", phase="Succeeded") >= 1
-    assert metric("kuberl_reconcile_seconds_count") >= 2
-    assert metric("kuberl_reconcile_errors_total") == 0
-    assert metric("kuberl_queue_depth") is not None

@@ -1,12 +1,13 @@
 """Real training on a real cluster."""
 
 import json
+import re
 
 import pytest
 
 from tests.cluster.conftest import REPOSITORY
 from tests.cluster.kubectl import eventually
-from tests.cluster.manifests import experiment, pod_on_claim
+from tests.cluster.manifests import core_object, experiment, pod_on_claim
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("trainer_image")]
 
@@ -21,7 +22,7 @@ def test_the_example_learns_and_leaves_only_its_claim(namespace, trainer_image):
     assert status["progress"]["evaluationReturn"] >= 400
 
     namespace.kubectl("delete", "rlexp/cartpole")
-    eventually(lambda: namespace.names("all,secrets,pvc") == ["persistentvolumeclaim/cartpole-data"])
+    eventually(lambda: namespace.names("all,secrets,pvc,networkpolicies") == ["persistentvolumeclaim/cartpole-data"])
 
     command = ["kuberl", "evaluate", f"/data/{status['runFolder']}", "--json"]
     namespace.apply(pod_on_claim("evaluate", trainer_image, "cartpole-data", command))
@@ -57,6 +58,50 @@ def test_a_deleted_worker_is_replaced_by_one_that_delivers(namespace):
     status = namespace.status("long")
     assert status["progress"]["steps"] >= limit
     assert (status["attempts"], status.get("failures")) == (2, None)
+
+
+def test_a_run_scales_refuses_strangers_and_is_suspended_and_resumed(namespace):
+    # The other's trainer is never scheduled, so that it costs nothing; its credential is all that is needed.
+    idle = {"trainer": {"resources": {"requests": {"cpu": 100000}}}, "workers": {"replicas": 0}}
+    namespace.apply(experiment("run", stop={"steps": 10**9}), experiment("other", **idle))
+    eventually(lambda: namespace.steps("run"))
+
+    def connected():
+        return namespace.metrics("run-trainer-1")("kuberl_workers_connected")
+
+    for replicas in (3, 1):
+        namespace.kubectl("scale", "rlexp/run", f"--replicas={replicas}")
+        eventually(lambda replicas=replicas: connected() == replicas)
+    assert namespace.status("run")["attempts"] == 1
+
+    ours, theirs = (f"{name}-{namespace.find(f'rlexp/{name}')['metadata']['uid']}" for name in ("run", "other"))
+    namespace.apply(core_object("Secret", "empty", stringData={"token": ""}))
+    strangers = {
+        "foreign": (theirs, theirs, "CERTIFICATE_VERIFY_FAILED"),
+        "foreign-token": (theirs, ours, "lacks this experiment's credential"),
+        "no-token": ("empty", ours, "lacks this experiment's credential"),
+    }
+    model = namespace.find("pod/run-worker-0-0")["spec"]
+    for name, (token, certificate, _) in strangers.items():
+        parts = ((token, "token"), (certificate, "tls.crt"))
+        sources = [{"secret": {"name": secret, "items": [{"key": key, "path": key}]}} for secret, key in parts]
+        volumes = [{"name": "credential", "projected": {"sources": sources}}, *model["volumes"][1:]]
+        namespace.apply(core_object("Pod", name, spec=model | {"volumes": volumes}))
+    for name, (*_, cause) in strangers.items():
+        eventually(lambda name=name, cause=cause: cause in namespace.attempt("logs", name).stdout)
+    assert connected() == 1
+    namespace.kubectl("delete", "rlexp/other", *(f"pod/{name}" for name in strangers), "--wait=false")
+
+    reached = namespace.metrics("run-trainer-1")("kuberl_env_steps_total")
+    namespace.patch("run", {"suspend": True})
+    namespace.wait("run", "Suspended")
+    eventually(lambda: namespace.names("pods") == [])
+    namespace.patch("run", {"suspend": False})
+    log = eventually(
+        lambda: re.search(r"Resuming at ([\d,]+) steps", namespace.attempt("logs", "run-trainer-2").stdout)
+    )
+    assert int(log[1].replace(",", "")) >= reached
+    eventually(lambda: namespace.steps("run") > reached)
 
 
 def test_without_worker_pods_the_trainer_plays_by_itself(namespace):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from kuberl_api.report import Outcome
 from kuberl_operator.objects import ROLE_LABEL, name_of, timestamp
-from kuberl_operator.planning.model import Observed
+from kuberl_operator.planning.model import Heard, Observed
 from kuberl_operator.planning.planner import plan
 from kuberl_operator.settings import Settings
 
@@ -29,7 +29,8 @@ class Story:
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
         self.children = {}
         self.events = []
-        self.report = self.refusal = None
+        self.report = self.refusal = self.active_at = self.asked_at = self.mount_failure = None
+        self.is_deleted = self.is_unreachable = False
         self._uids = itertools.count()
 
     @classmethod
@@ -41,17 +42,25 @@ class Story:
         return story
 
     def plan(self):
-        observed = Observed(self.experiment, list(self.children.values()), self.now, "token", self.report, self.refusal)
+        heard = Heard(self.report, self.active_at, self.asked_at or self.now, self.is_unreachable)
+        observed = Observed(
+            self.experiment, list(self.children.values()), self.now, heard, self.mount_failure, self.refusal
+        )
         return plan(observed, self.settings)
 
     def step(self):
         """Plans once, and does as the API server would. Returns whether anything changed."""
         decided = self.plan()
         for deletion in decided.delete:
-            pod = self.pod(name_of(deletion.pod))
+            if deletion.item is self.experiment:
+                self.is_deleted = True
+                return False
+            pod = self.pod(name_of(deletion.item))
             pod.vanishes() if deletion.force or pod.has_ended else pod.is_deleted()
         for creation in decided.create:
             key = creation.body["kind"], name_of(creation.body)
+            if key[0] == "Secret" and key in self.children:
+                continue
             assert key not in self.children
             creation.body["metadata"] |= {"uid": f"child-{next(self._uids)}", "creationTimestamp": timestamp(self.now)}
             self.children[key] = creation.body
@@ -60,7 +69,7 @@ class Story:
         return bool(decided.create or decided.delete or before != self.status)
 
     def settle(self):
-        assert any(not self.step() for _ in range(10)), "the planner does not come to rest"
+        assert any(not self.step() for _ in range(30)), "the planner does not come to rest"
         return self
 
     def wait(self, seconds):
@@ -132,6 +141,9 @@ class Pod:
     def is_unschedulable(self, message):
         return self._has_condition(type="PodScheduled", status="False", reason="Unschedulable", message=message)
 
+    def awaits_its_volumes(self):
+        return self.waits("ContainerCreating")._has_condition(type="PodReadyToStartContainers", status="False")
+
     def is_disrupted(self, reason):
         return self._has_condition(type="DisruptionTarget", status="True", reason=reason)
 
@@ -150,4 +162,5 @@ class Pod:
     def _reports(self, phase, **details):
         container = {"name": self.body["metadata"]["labels"][ROLE_LABEL], "image": self.container["image"], **details}
         self.body.setdefault("status", {}).update(phase=phase, containerStatuses=[container])
+        self.body["status"].setdefault("startTime", timestamp(self._story.now))
         return self

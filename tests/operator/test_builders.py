@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from kuberl_api import pod_contract
 from kuberl_api.manifest import parse_experiment
 from kuberl_api.metadata import MAX_NAME_LENGTH
@@ -51,12 +53,36 @@ def test_everything_but_the_claim_goes_with_the_experiment():
     assert unowned == [("PersistentVolumeClaim", "run-data")]
 
 
-def test_the_credential_is_in_its_secret_and_nowhere_else():
+def test_a_worker_does_not_get_the_trainers_key():
+    credential, _ = Story().settle().pod("run-worker-0-0").body["spec"]["volumes"]
+
+    assert [item["key"] for item in credential["secret"]["items"]] == ["token", "tls.crt"]
+
+
+@pytest.mark.parametrize(
+    ("source", "port", "admitted"),
+    [("worker", 7070, True), ("stranger", 7070, False), ("stranger", 9090, True), ("stranger", 7069, True)],
+)
+def test_the_network_policy_closes_only_the_grpc_port_and_only_to_strangers(source, port, admitted):
     story = Story().settle()
+    policy = story.children["NetworkPolicy", "run-trainer"]["spec"]
+    labels = (
+        (story if source == "worker" else Story(uid="uid-2").settle()).pod("run-worker-0-0").body["metadata"]["labels"]
+    )
 
-    holders = [key for key, child in story.children.items() if '"token"' in json.dumps(child)]
+    def admits(rule):
+        peers = [peer["podSelector"]["matchLabels"] for peer in rule.get("from", [])] or [{}]
+        ranges = [(p["port"], p.get("endPort", p["port"])) for p in rule["ports"] if "protocol" not in p]
+        return any(peer.items() <= labels.items() for peer in peers) and any(a <= port <= b for a, b in ranges)
 
-    assert holders == [("Secret", "run-uid-1")]
+    assert (any(map(admits, policy["ingress"])), policy["policyTypes"]) == (admitted, ["Ingress"])
+
+
+def test_the_chart_can_turn_the_network_policy_off():
+    story = Story()
+    story.settings = story.settings.model_copy(update={"network_policy": False})
+
+    assert ("NetworkPolicy", "run-trainer") not in story.settle().children
 
 
 def test_the_longest_name_still_makes_dns_labels():

@@ -59,7 +59,8 @@ def test_a_late_deletion_does_not_remove_the_successor_of_the_same_name(cache):
 def test_a_list_drops_what_it_lacks_unless_that_is_newer_than_the_list(cache, listed_at, left):
     cache.note(child(5))
 
-    cache.replace_all("Pod", [], listed_at)
+    cache.keep_only("Pod", "elsewhere", set(), 9)
+    cache.keep_only("Pod", "team", set(), listed_at)
 
     assert versions(cache) == left
 

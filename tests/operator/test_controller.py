@@ -12,20 +12,25 @@ from tests.operator.story import experiment_object
 
 
 class Api:
-    """Lists three experiments. Writing the status of one hangs, and of another fails."""
+    """Writing the status hangs for enough experiments to fill the work loop, and fails for one more."""
 
     def __init__(self):
         self.reachable = True
         self.written = asyncio.Queue()
 
-    async def list_all(self, kind, selector=""):
+    async def pages(self, kind, namespace, **_):
         if not self.reachable:
             raise ApiError(503, "unavailable")
-        names = ["hangs", "fails", "works"] if kind == KIND else []
-        return [experiment_object(name, uid=name) for name in names], 1
+        names = (
+            [*(f"hangs-{n}" for n in range(controller.CONCURRENT_RECONCILES)), "fails", "works"] if kind == KIND else []
+        )
+        yield [experiment_object(name, uid=name) for name in names], 1
+
+    async def get(self, item):
+        return item
 
     async def replace_status(self, item, status):
-        if name_of(item) == "hangs":
+        if name_of(item).startswith("hangs"):
             await asyncio.Future()
         if name_of(item) == "fails":
             raise ApiError(500, "broken")
@@ -40,8 +45,8 @@ def run_with(monkeypatch):
     def run(scenario):
         api = Api()
         running = controller.Controller(api, None, Settings(image="trainer:1"))
-        assert running.trouble(), "it is not healthy before it has seen the cluster"
-        monkeypatch.setattr(watches, "watch", lambda cache: asyncio.wait_for(scenario(running, api), 60))
+        monkeypatch.setattr(controller, "SLOW_LOOK_SECONDS", 0.01)
+        monkeypatch.setattr(watches, "watch", lambda *_: asyncio.wait_for(scenario(running, api), 60))
         asyncio.run(running.run())
 
     return run

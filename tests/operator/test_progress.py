@@ -5,7 +5,9 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
+from kuberl_api.report import LiveReport, Progress
 from kuberl_operator import progress
+from tests.operator.story import Story
 
 REPORT = '{"progress": {"steps": 5}, "workers": 2, "fromANewerTrainer": 1}'
 
@@ -47,3 +49,30 @@ def test_a_trainer_that_hangs_is_given_up_on(monkeypatch):
     monkeypatch.setattr(progress, "TIMEOUT_SECONDS", 0.05)
 
     assert fetch_from(None) is None
+
+
+def test_only_a_change_of_activity_counts_as_a_sign_of_life(monkeypatch):
+    answers = asyncio.Queue()
+    monkeypatch.setattr(progress, "INTERVAL_SECONDS", 0)
+    monkeypatch.setattr(progress, "fetch_report", lambda *_: answers.get())
+    trainer = Story.running().pod("run-trainer-1").body
+    trainer["status"]["podIP"] = "127.0.0.1"
+
+    async def scenario():
+        changes = asyncio.Queue()
+        poller = progress.ProgressPoller(None, changes.put_nowait)
+        poller.follow("key", trainer)
+        for _ in range(progress.UNREACHABLE_AFTER_POLLS):
+            answers.put_nowait(None)
+        await changes.get()
+        assert poller.follow("key", trainer).is_unreachable
+        moments = []
+        for seconds, activity in ((1, 5), (2, 5), (3, 6)):
+            answers.put_nowait(LiveReport(progress=Progress(seconds=seconds), workers=1, activity=activity))
+            await changes.get()
+            moments.append(poller.follow("key", trainer).active_at)
+        return moments
+
+    first, second, third = asyncio.run(scenario())
+
+    assert first == second < third

@@ -22,7 +22,7 @@ class SilentApi:
         self._versions = itertools.count(2)
 
     async def get(self, item):
-        return self.objects[item["kind"], name_of(item)]
+        return self.objects.get((item["kind"], name_of(item)), item)
 
     async def create(self, item):
         if item["kind"] == "Event":
@@ -64,7 +64,7 @@ def test_each_child_is_made_once_and_then_nothing_is_written():
 
     result = operator.reconcile(times=10)
 
-    assert (len(operator.api.objects), operator.api.writes, result.retry) == (5, 5 + 2, False)
+    assert (len(operator.api.objects), operator.api.writes, result.retry) == (6, 6 + 2, False)
     assert (operator.status["trainerPod"], operator.api.events) == ("run-trainer-1", ["TrainerCreated"])
 
 
@@ -84,7 +84,7 @@ def test_a_child_whose_answer_was_lost_is_recognised(name):
         operator.reconcile(times=2)
 
     assert not operator.reconcile(times=1).retry
-    assert (len(operator.api.objects), operator.status["trainerPod"]) == (5, "run-trainer-1")
+    assert (len(operator.api.objects), operator.status["trainerPod"]) == (6, "run-trainer-1")
 
 
 def test_a_strangers_object_is_not_taken_over():
@@ -93,3 +93,14 @@ def test_a_strangers_object_is_not_taken_over():
 
     assert operator.reconcile(times=4).retry
     assert (len(operator.api.objects), operator.api.events) == (1, ["NameTaken"])
+
+
+def test_each_experiment_gets_a_credential_of_its_own_which_is_only_in_its_secret():
+    tokens = set()
+    for operator in (Operator(), Operator()):
+        operator.reconcile(times=2)
+        token = operator.api.objects.pop(("Secret", "run-uid-1"))["stringData"]["token"]
+        assert token not in str([operator.api.objects, operator.cache.children(operator.cache.experiments()[0])])
+        tokens.add(token)
+
+    assert len(tokens) == 2

@@ -12,6 +12,7 @@ from kuberl_trainer.stores.folder import FolderStore
 from kuberl_trainer.training.launch import Launch
 from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.training.session import train
+from kuberl_trainer.transport.credential import Credential
 from kuberl_trainer.worker.rollout import Rollout
 from tests.support.manifest_cases import manifest
 
@@ -32,7 +33,13 @@ def train_here(store, processes=0, interruption=None, **fields):
     experiment = experiment_of(**{"agent": TINY_PPO, "stop": "{steps: 256}", "evaluation": "{episodes: 2}"} | fields)
     options = {"interruption": interruption} if interruption else {}
     launch = Launch(
-        experiment, store, lambda init: open_location(init.run), "token", processes or 1, debug=not processes, **options
+        experiment,
+        store,
+        lambda init: open_location(init.run),
+        Credential("token"),
+        processes or 1,
+        debug=not processes,
+        **options,
     )
     return train(launch, Monitor(Run("test", store.location)))
 

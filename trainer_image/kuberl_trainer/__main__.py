@@ -5,17 +5,12 @@ import os
 import signal
 import socket
 import sys
-from pathlib import Path
 
 from kuberl_api import pod_contract
 from kuberl_trainer import logs
-from kuberl_trainer.child_process import TOKEN_VARIABLE, end_with_the_parent
+from kuberl_trainer.child_process import end_with_the_parent
 from kuberl_trainer.cpus import ONE_THREAD, keep_numpy_on_one_thread
-
-
-def _token() -> str:
-    mounted = Path(pod_contract.CREDENTIAL_FOLDER, pod_contract.TOKEN_KEY)
-    return os.environ.pop(TOKEN_VARIABLE, None) or mounted.read_text().strip()
+from kuberl_trainer.transport.credential import Credential
 
 
 def main(role: str) -> int:
@@ -26,7 +21,7 @@ def main(role: str) -> int:
         keep_numpy_on_one_thread()
         from kuberl_trainer.pod import run_trainer
 
-        return run_trainer(_token())
+        return run_trainer(Credential.of_trainer_pod())
 
     os.environ.update(ONE_THREAD)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Unwinds, so that the environments are closed.
@@ -40,7 +35,7 @@ def main(role: str) -> int:
 
         name = f"process {os.getpid()}" if is_child else socket.gethostname()
         hello = Hello(index=int(os.environ[pod_contract.WORKER_INDEX_VARIABLE]), name=name)
-        work(os.environ[pod_contract.TRAINER_ADDRESS_VARIABLE], _token(), hello)
+        work(os.environ[pod_contract.TRAINER_ADDRESS_VARIABLE], Credential.of_worker(), hello)
     return 0
 
 

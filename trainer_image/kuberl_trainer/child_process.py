@@ -7,7 +7,6 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 
-TOKEN_VARIABLE = "KUBERL_TOKEN"
 _LIFELINE_VARIABLE = "KUBERL_LIFELINE"
 _GRACE_SECONDS = 3
 

@@ -20,6 +20,7 @@ from kuberl_trainer.training.faults import shorten
 from kuberl_trainer.training.launch import Interruption, Launch
 from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.training.session import train
+from kuberl_trainer.transport.credential import Credential
 from kuberl_trainer.user_code import UserCodeError
 
 log = logging.getLogger(__name__)
@@ -27,12 +28,12 @@ log = logging.getLogger(__name__)
 _STORE_RETRY_SECONDS = 3
 
 
-def run_trainer(token: str) -> int:
+def run_trainer(credential: Credential) -> int:
     interruption = Interruption()
     interruption.listen()
     try:
         experiment = parse_experiment(json.loads(os.environ[pod_contract.EXPERIMENT_VARIABLE]))
-        result = _train_when_the_store_answers(_launch(experiment, token, interruption))
+        result = _train_when_the_store_answers(_launch(experiment, credential, interruption))
     except InputError as error:
         log.error("%s", error)
         _leave("Failed", "InvalidInput", str(error))
@@ -50,7 +51,7 @@ def run_trainer(token: str) -> int:
     return pod_contract.EXIT_DONE if result.phase == "Succeeded" else pod_contract.EXIT_FAILED
 
 
-def _launch(experiment: RLExperiment, token: str, interruption: Interruption) -> Launch:
+def _launch(experiment: RLExperiment, credential: Credential, interruption: Interruption) -> Launch:
     spec = experiment.spec
 
     def open_other_run(init_from: InitFrom) -> Store:
@@ -62,7 +63,7 @@ def _launch(experiment: RLExperiment, token: str, interruption: Interruption) ->
     store = open_store(spec.data_store, folder, Path(pod_contract.DATA_FOLDER))
     own_workers = 0 if spec.workers.replicas else 1
     address = f"[::]:{pod_contract.GRPC_PORT}"  # gRPC falls back to IPv4 by itself.
-    return Launch(experiment, store, open_other_run, token, own_workers, address, interruption=interruption)
+    return Launch(experiment, store, open_other_run, credential, own_workers, address, interruption=interruption)
 
 
 def _train_when_the_store_answers(launch: Launch) -> Result | None:
@@ -77,6 +78,7 @@ def _train_when_the_store_answers(launch: Launch) -> Result | None:
                 if monitor.store_error is None:
                     log.warning("Waiting for the data store: %s", error)
                     monitor.store_error = str(error)
+                monitor.excuse_wait()
                 launch.interruption.wait(_STORE_RETRY_SECONDS)
     return None
 

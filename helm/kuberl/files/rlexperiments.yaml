@@ -295,6 +295,28 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                           pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                           minimum: 0
+                  podTemplate:
+                    description: A strategic merge patch for each worker pod.
+                    type: object
+                    properties:
+                      metadata:
+                        description: The pod's labels and annotations.
+                        type: object
+                        properties:
+                          labels:
+                            description: Labels to add.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          annotations:
+                            description: Annotations to add.
+                            type: object
+                            additionalProperties:
+                              type: string
+                      spec:
+                        description: Part of a pod's spec. KubeRL's own container is called trainer, or worker.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                 default: {}
               trainer:
                 description: The process that learns.
@@ -318,6 +340,28 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                           pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
                           minimum: 0
+                  podTemplate:
+                    description: A strategic merge patch for the trainer pod.
+                    type: object
+                    properties:
+                      metadata:
+                        description: The pod's labels and annotations.
+                        type: object
+                        properties:
+                          labels:
+                            description: Labels to add.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          annotations:
+                            description: Annotations to add.
+                            type: object
+                            additionalProperties:
+                              type: string
+                      spec:
+                        description: Part of a pod's spec. KubeRL's own container is called trainer, or worker.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                 default: {}
               dataStore:
                 description: 'Where the run folder is kept. Default: the chart''s, or else {volume: {}}.'
@@ -971,6 +1015,15 @@ spec:
                     exclusiveMinimum: true
                     default: 300.0
                     minimum: 0
+                  progressDeadlineSeconds:
+                    description: 'On a cluster, how long a trainer may get no step and make no update before it
+                      counts as crashed. Waiting for an evaluation, the store or a node for the workers does not
+                      count. Default: 1800.'
+                    type: integer
+                    maximum: 2147483647
+                    minimum: 10
+                    default: 1800
+                    format: int64
                 default: {}
               setup:
                 description: Functions that every process calls first.
@@ -1160,6 +1213,22 @@ spec:
                 minimum: 0
                 default: 3
                 format: int64
+              suspend:
+                description: 'On a cluster, writes a checkpoint and frees every pod, until unset. Default: false.'
+                type: boolean
+                default: false
+              activeDeadlineSeconds:
+                description: On a cluster, fails the run this long after it was made or resumed.
+                type: integer
+                maximum: 2147483647
+                minimum: 1
+                format: int64
+              ttlSecondsAfterFinished:
+                description: On a cluster, deletes the experiment this long after its end.
+                type: integer
+                maximum: 2147483647
+                minimum: 0
+                format: int64
             required:
             - environment
             - agent
@@ -1208,12 +1277,13 @@ spec:
                 enum:
                 - Pending
                 - Running
+                - Suspended
                 - Succeeded
                 - Failed
                 type: string
               conditions:
-                description: Complete and Failed are as on a Job. Ready is true while every pod runs, and otherwise
-                  names what is in the way.
+                description: Complete, Failed and Suspended are as on a Job. Ready is true while every pod runs,
+                  and otherwise names what is in the way.
                 type: array
                 items:
                   type: object
@@ -1314,9 +1384,13 @@ spec:
                 type: integer
                 format: int64
               failures:
-                description: Attempts that crashed, which backoffLimit bounds.
+                description: Attempts that crashed or stalled, which backoffLimit bounds.
                 type: integer
                 format: int64
+              retryTime:
+                description: When the next attempt starts, after a failure.
+                type: string
+                format: date-time
               trainerPod:
                 description: The current attempt's pod, once it has been made.
                 type: string
@@ -1490,7 +1564,7 @@ spec:
                 - rule: '[has(self.volume), has(self.nfs), has(self.s3), has(self.redis)].exists_one(given, given)'
                   message: 'needs exactly one of: volume, nfs, s3, redis'
               startTime:
-                description: When the operator first saw the experiment.
+                description: When the experiment was first seen, or last resumed.
                 type: string
                 format: date-time
               completionTime:

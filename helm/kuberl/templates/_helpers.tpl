@@ -17,6 +17,31 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- define "kuberl.settings" -}}
 {{- $image := required "Set trainer.image to an image built with --target trainer" .Values.trainer.image }}
 {{- $settings := dict "image" $image "allowedShares" .Values.nfs.allowedShares }}
+{{- $_ := set $settings "lease" (dict "namespace" .Release.Namespace "name" (include "kuberl.operatorName" .)) }}
+{{- $_ := set $settings "namespaces" .Values.watchNamespaces }}
+{{- $_ := set $settings "networkPolicy" .Values.networkPolicy.enabled }}
+{{- $_ := set $settings "requests" .Values.defaults.requests }}
 {{- with .Values.defaults.dataStore }}{{ $_ := set $settings "dataStore" . }}{{ end }}
 {{- toJson $settings }}
+{{- end }}
+
+{{- /* Takes the root, a name, and a namespace that may be empty. */}}
+{{- define "kuberl.roleMetadata" -}}
+metadata:
+  name: {{ index . 1 }}
+  {{- with index . 2 }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "kuberl.labels" (first .) | nindent 4 }}
+{{- end }}
+
+{{- /* Takes the same, and the role's kind. */}}
+{{- define "kuberl.binding" -}}
+{{- $root := first . -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ last . }}Binding
+{{ include "kuberl.roleMetadata" . }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ last . }}, name: {{ index . 1 }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "kuberl.operatorName" $root }}, namespace: {{ $root.Release.Namespace | quote }}}
 {{- end }}

@@ -1,20 +1,24 @@
 {{- $name := include "kuberl.operatorName" . }}
+{{- if and .Values.watchNamespaces .Values.nfs.allowedShares }}
+{{- fail "nfs.allowedShares needs a ClusterRole, and watchNamespaces grants none. Make the claims yourself, and name them in volume.claimName" }}
+{{- end }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "kuberl.labels" . | nindent 4 }}
+{{- range $namespace := .Values.watchNamespaces | default (list "") }}
+{{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: {{ $name }}
-  labels: {{- include "kuberl.labels" . | nindent 4 }}
+kind: {{ $kind }}
+{{ include "kuberl.roleMetadata" (list $ $name $namespace) }}
 rules:
+  # It deletes an experiment only for ttlSecondsAfterFinished.
   - apiGroups: [kuberl.dev]
     resources: [rlexperiments]
-    verbs: [list, watch]
+    verbs: [get, list, watch, delete]
   # Some clusters ask for `finalizers` before an owner reference may block a deletion. The operator adds none.
   - apiGroups: [kuberl.dev]
     resources: [rlexperiments/status, rlexperiments/finalizers]
@@ -28,19 +32,38 @@ rules:
     verbs: [get, list, watch, create]
   # It makes each experiment's credential, and can read no Secret, not even those.
   - apiGroups: [""]
-    resources: [secrets, events]
+    resources: [secrets]
     verbs: [create]
-  {{- if .Values.nfs.allowedShares }}
+  # Only an event says why a volume cannot be mounted.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, list]
+  {{- if $.Values.networkPolicy.enabled }}
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create]
+  {{- end }}
+  {{- if $.Values.nfs.allowedShares }}
   - apiGroups: [""]
     resources: [persistentvolumes]
     verbs: [get, list, create, delete]
   {{- end }}
 ---
+{{ include "kuberl.binding" (list $ $name $namespace $kind) }}
+{{- end }}
+{{- $election := printf "%s-election" $name }}
+---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: {{ $name }}
-  labels: {{- include "kuberl.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
-subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+kind: Role
+{{ include "kuberl.roleMetadata" (list . $election .Release.Namespace) }}
+rules:
+  # A right to create cannot be limited to a name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name }}]
+    verbs: [get, update]
+---
+{{ include "kuberl.binding" (list . $election .Release.Namespace "Role") }}

@@ -19,6 +19,10 @@ def service(experiment: RLExperiment) -> str:
     return f"{experiment.metadata.name}-trainer"
 
 
+def trainer_host(namespace: str, experiment_name: str) -> str:
+    return f"{experiment_name}-trainer.{namespace}.svc"
+
+
 def credential(experiment: RLExperiment) -> str:
     # The operator cannot read a Secret to check its owner, so the name has to prove it.
     return f"{experiment.metadata.name}-{experiment.metadata.uid}"

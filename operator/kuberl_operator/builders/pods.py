@@ -5,19 +5,22 @@ import json
 
 from kuberl_api import pod_contract
 from kuberl_api.experiment import RLExperiment
-from kuberl_api.pods import Resources
+from kuberl_api.pods import PodTemplate, Resources
 from kuberl_operator.builders import names, storage
+from kuberl_operator.builders.template import apply_template
 from kuberl_operator.objects import SETTINGS_ANNOTATION, TRAINER, WORKER, WORKER_INDEX_LABEL, Object
 
 USER_ID = 10001  # The Dockerfile's.
 TRAINER_GRACE_SECONDS = 60  # For a last checkpoint.
 WORKER_GRACE_SECONDS = 5
+WORKER_LOST_NODE_SECONDS = 30  # Kubernetes' own 300 are for pods that have something to lose.
 STARTUP_SECONDS = 300
 
+_LOST_NODE_TAINTS = ("node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready")
 _SETTINGS_OF_EVERY_POD = {"image", "env", "env_from", "service_account_name", "image_pull_secrets"}
 
 
-def trainer(experiment: RLExperiment, attempt: int) -> Object:
+def trainer(experiment: RLExperiment, attempt: int, requests: Object) -> Object:
     pod = _pod(
         experiment,
         TRAINER,
@@ -43,11 +46,11 @@ def trainer(experiment: RLExperiment, attempt: int) -> Object:
         "terminationMessagePath": pod_contract.TERMINATION_MESSAGE_PATH,
     }
     storage.attach(spec, container, experiment)
-    return pod
+    return _customised(pod, experiment.spec.trainer.pod_template, "spec.trainer.podTemplate", requests)
 
 
-def worker(experiment: RLExperiment, index: int, replacement: int) -> Object:
-    address = f"{names.service(experiment)}.{experiment.metadata.namespace}.svc:{pod_contract.GRPC_PORT}"
+def worker(experiment: RLExperiment, index: int, replacement: int, requests: Object) -> Object:
+    address = f"{names.trainer_host(experiment.metadata.namespace, experiment.metadata.name)}:{pod_contract.GRPC_PORT}"
     pod = _pod(
         experiment,
         WORKER,
@@ -59,26 +62,59 @@ def worker(experiment: RLExperiment, index: int, replacement: int) -> Object:
     # A worker holds nothing that matters, so the kubelet may restart it, with its own back-off.
     pod["spec"] |= {"restartPolicy": "Always", "terminationGracePeriodSeconds": WORKER_GRACE_SECONDS}
     pod["spec"]["containers"][0]["command"] = list(pod_contract.WORKER_COMMAND)
+    keys = (pod_contract.TOKEN_KEY, pod_contract.CERTIFICATE_KEY)
+    pod["spec"]["volumes"][0]["secret"]["items"] = [{"key": key, "path": key} for key in keys]
+    pod = _customised(pod, experiment.spec.workers.pod_template, "spec.workers.podTemplate", requests)
+    _leave_a_lost_node_soon(pod["spec"])
     return pod
 
 
-def is_outdated(pod: Object, experiment: RLExperiment, role: str) -> bool:
-    """Whether the user has since edited something that this pod was made from."""
-    made_from = pod["metadata"].get("annotations", {}).get(SETTINGS_ANNOTATION)
-    return bool(made_from != _settings_digest(experiment, role))
+def check_templates(experiment: RLExperiment) -> None:
+    """Raises InputError, so that no running pod is given up for one that cannot be built."""
+    if experiment.spec.trainer.pod_template:
+        trainer(experiment, 1, {})
+    if experiment.spec.workers.pod_template:
+        worker(experiment, 0, 0, {})
 
 
-def _settings_digest(experiment: RLExperiment, role: str) -> str:
+def made_from(pod: Object) -> str:
+    """The `settings_digest` of when the pod was made. It differs once the user has edited what touches the pod."""
+    return str(pod["metadata"].get("annotations", {}).get(SETTINGS_ANNOTATION))
+
+
+def settings_digest(experiment: RLExperiment, role: str) -> str:
     # Of the spec without its defaults, not of the pod, so that a newer operator leaves running pods alone.
     spec = experiment.spec
     if role == TRAINER:
-        settings = spec.model_dump(mode="json", exclude_defaults=True, exclude={"workers", "backoff_limit"})
-        workers = spec.workers.model_dump(mode="json", exclude_defaults=True, exclude={"replicas", "resources"})
-        settings |= {"workers": workers, "holdsTheWorker": spec.workers.replicas == 0}
+        untouching = {"workers": {"replicas", "resources", "pod_template"}, "trainer": set()}
+        settings = spec.model_dump(
+            mode="json", exclude_defaults=True, exclude=pod_contract.OPERATOR_FIELDS | untouching
+        )
+        settings = {field: value for field, value in settings.items() if value != {}}
+        settings["holdsTheWorker"] = spec.workers.replicas == 0
     else:
         settings = spec.model_dump(mode="json", exclude_defaults=True, include=_SETTINGS_OF_EVERY_POD)
-        settings |= spec.workers.model_dump(mode="json", exclude_defaults=True, include={"resources"})
+        settings |= spec.workers.model_dump(mode="json", exclude_defaults=True, include={"resources", "pod_template"})
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _customised(pod: Object, template: PodTemplate | None, path: str, requests: Object) -> Object:
+    if template:
+        pod = apply_template(pod, template, path)
+    resources = pod["spec"]["containers"][0].setdefault("resources", {})
+    given = [resources.get(kind, {}) for kind in ("requests", "limits")]
+    # The API server says best what is wrong with any other shape. It also makes a limit the request.
+    if all(isinstance(part, dict) for part in given):
+        resources["requests"] = {name: amount for name, amount in requests.items() if name not in given[1]} | given[0]
+    return pod
+
+
+def _leave_a_lost_node_soon(spec: Object) -> None:
+    given = spec.get("tolerations", [])
+    if isinstance(given, list) and all(isinstance(toleration, dict) for toleration in given):
+        brief = {"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": WORKER_LOST_NODE_SECONDS}
+        keys = [toleration.get("key") for toleration in given]
+        spec["tolerations"] = given + [brief | {"key": key} for key in _LOST_NODE_TAINTS if key not in keys]
 
 
 def _pod(
@@ -126,5 +162,5 @@ def _pod(
     if spec.service_account_name:
         pod_spec["serviceAccountName"] = spec.service_account_name
     metadata = names.owned_metadata(experiment, name, role)
-    metadata["annotations"] = {SETTINGS_ANNOTATION: _settings_digest(experiment, role)}
+    metadata["annotations"] = {SETTINGS_ANNOTATION: settings_digest(experiment, role)}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod_spec}

@@ -1,9 +1,9 @@
-"""What the pods rest on: the trainer's Service and the credential."""
+"""What the pods rest on: the trainer's Service, its NetworkPolicy and the credential."""
 
 from kuberl_api import pod_contract
 from kuberl_api.experiment import RLExperiment
 from kuberl_operator.builders import names
-from kuberl_operator.objects import TRAINER, Object
+from kuberl_operator.objects import POLICY, TRAINER, WORKER, Object
 
 
 def service(experiment: RLExperiment) -> Object:
@@ -24,11 +24,29 @@ def service(experiment: RLExperiment) -> Object:
     }
 
 
-def credential(experiment: RLExperiment, token: str) -> Object:
+def network_policy(experiment: RLExperiment) -> Object:
+    """A policy can only allow. So to close one port to strangers, it opens all the others to everyone."""
+    port = pod_contract.GRPC_PORT
+    other_ports = [{"port": 1, "endPort": port - 1}, {"port": port + 1, "endPort": 65535}]
     return {
-        "apiVersion": "v1",
-        "kind": "Secret",
-        "metadata": names.owned_metadata(experiment, names.credential(experiment)),
-        "immutable": True,
-        "stringData": {pod_contract.TOKEN_KEY: token},
+        "apiVersion": "networking.k8s.io/v1",
+        "kind": POLICY,
+        "metadata": names.owned_metadata(experiment, names.service(experiment)),
+        "spec": {
+            "podSelector": {"matchLabels": names.labels(experiment, TRAINER)},
+            "policyTypes": ["Ingress"],
+            "ingress": [
+                {
+                    "from": [{"podSelector": {"matchLabels": names.labels(experiment, WORKER)}}],
+                    "ports": [{"port": port}],
+                },
+                {"ports": [*other_ports, {"protocol": "UDP"}]},
+            ],
+        },
     }
+
+
+def credential(experiment: RLExperiment) -> Object:
+    """Without its content, which is random, and is put in as the Secret is sent."""
+    metadata = names.owned_metadata(experiment, names.credential(experiment))
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "immutable": True}

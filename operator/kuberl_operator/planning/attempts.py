@@ -1,6 +1,6 @@
 """One trainer at a time: starts it, judges how it ended, and starts the next attempt if it was lost."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from pydantic import ValidationError
 
@@ -9,12 +9,14 @@ from kuberl_api.report import Outcome
 from kuberl_api.status import Status
 from kuberl_operator import pod_state
 from kuberl_operator.builders import names, pods, supports
-from kuberl_operator.objects import TRAINER, Object, is_terminating, name_of, time_of
-from kuberl_operator.planning import ending, storage
-from kuberl_operator.planning.model import Creation, Deletion, Event, Observed, Plan
+from kuberl_operator.objects import TRAINER, Object, is_terminating, name_of, timestamp
+from kuberl_operator.planning import deadlines, ending, removal
+from kuberl_operator.planning.model import Creation, Event, Observed, Plan
+from kuberl_operator.settings import Settings
 
-# How long a live kubelet may take, past the grace period, to confirm that a pod has stopped.
-KUBELET_MARGIN = timedelta(seconds=10)
+# As a Job's.
+FIRST_BACKOFF_SECONDS = 10
+LONGEST_BACKOFF_SECONDS = 360
 LOG_TAIL_LENGTH = 600
 
 
@@ -30,68 +32,77 @@ def outcome(observed: Observed, status: Status) -> Outcome | None:
         return None
 
 
-def keep_one_trainer(plan: Plan, observed: Observed, experiment: RLExperiment) -> None:
-    attempt = plan.status.attempts or 1
-    name = names.trainer_pod(experiment, attempt)
+def keep_one_trainer(plan: Plan, observed: Observed, experiment: RLExperiment, settings: Settings) -> None:
+    name = names.trainer_pod(experiment, plan.status.attempts or 1)
     pod = observed.child("Pod", name)
-    earlier = (other for other in observed.pods(TRAINER) if other is not pod)
-    plan.delete += [Deletion(other) for other in earlier if not is_terminating(other)]
-    _keep_supports(plan, observed, experiment, trainer=pod)
-    storage.keep_claims(plan, observed, experiment)
+    earlier = [other for other in observed.pods(TRAINER) if other is not pod]
+    if plan.status.retry_time and plan.wait_until(datetime.fromisoformat(plan.status.retry_time), observed.now):
+        # One that crashed stays meanwhile, for its log.
+        removal.remove(plan, observed, (other for other in earlier if not pod_state.has_ended(other)))
+        return
+    plan.update_status(retry_time=None)
+    removal.remove(plan, observed, earlier)
 
     if pod is None and plan.status.trainer_pod is None:
-        started = Event("Normal", "TrainerCreated", f"Created pod {name} for attempt {attempt}.")
-        plan.create.append(Creation(pods.trainer(experiment, attempt), started))
+        if all(map(pod_state.has_stopped, earlier)):
+            _start(plan, experiment, settings)
     elif pod is None:
-        _next_attempt(plan, Event("Normal", "TrainerInterrupted", f"Pod {name} was deleted."))
+        next_attempt(plan, Event("Normal", "TrainerInterrupted", f"Pod {name} was deleted."))
     elif plan.status.trainer_pod is None:
         plan.update_status(trainer_pod=name)
-    elif pod_state.container_state(pod, "terminated") or pod_state.has_ended(pod):
+    elif pod_state.has_stopped(pod):
         _judge_loss(plan, observed, experiment, pod)
-    elif is_terminating(pod):
-        # On a lost node it would stay for ever, and keep its volume.
-        if not plan.wait_until(time_of(pod, "deletionTimestamp") + KUBELET_MARGIN, observed.now):
-            plan.delete.append(Deletion(pod, force=True))
-    elif pods.is_outdated(pod, experiment, TRAINER):
-        plan.delete.append(Deletion(pod))  # It writes a checkpoint as it stops.
+    elif is_terminating(pod) or pods.made_from(pod) != pods.settings_digest(experiment, TRAINER):
+        removal.remove(plan, observed, [pod])
+    elif deadlines.is_stalled(plan, observed, experiment):
+        seconds = experiment.spec.failure_policy.progress_deadline_seconds
+        cause = f"Pod {name} made no progress for {seconds} seconds (failurePolicy.progressDeadlineSeconds)."
+        _charge(plan, observed, experiment, Event("Warning", "TrainerStalled", cause), "ProgressDeadlineExceeded")
 
 
-def _keep_supports(plan: Plan, observed: Observed, experiment: RLExperiment, trainer: Object | None) -> None:
-    wanted = [supports.service(experiment)]
-    if trainer is None:
-        wanted.append(supports.credential(experiment, observed.spare_token))
-    plan.create += [Creation(body) for body in wanted if not observed.child(body["kind"], name_of(body))]
+def next_attempt(plan: Plan, *events: Event) -> None:
+    """Only stores the number. The next look makes the pod, so that no number can serve twice."""
+    plan.update_status(attempts=(plan.status.attempts or 1) + 1, trainer_pod=None, workers=0)
+    plan.events += events
+
+
+def _start(plan: Plan, experiment: RLExperiment, settings: Settings) -> None:
+    attempt = plan.status.attempts or 1
+    pod = pods.trainer(experiment, attempt, settings.requests.trainer)
+    started = Event("Normal", "TrainerCreated", f"Created pod {name_of(pod)} for attempt {attempt}.")
+    # Asking for the Secret is the only way to learn whether it is still there.
+    plan.create += [Creation(supports.credential(experiment)), Creation(pod, started)]
 
 
 def _judge_loss(plan: Plan, observed: Observed, experiment: RLExperiment, pod: Object) -> None:
     disruption = pod_state.condition(pod, "DisruptionTarget")
     if disruption.get("status") == "True" or is_terminating(pod):
         cause = f"was stopped by the cluster ({disruption.get('reason')})" if disruption else "was deleted"
-        _next_attempt(plan, Event("Normal", "TrainerInterrupted", f"Pod {name_of(pod)} {cause}."))
-        return
-
-    crash = _describe_crash(pod)
-    failures = (plan.status.failures or 0) + 1
-    plan.update_status(failures=failures, last_error=crash)
-    if failures <= experiment.spec.backoff_limit:
-        _next_attempt(plan, Event("Warning", "TrainerCrashed", crash))
+        next_attempt(plan, Event("Normal", "TrainerInterrupted", f"Pod {name_of(pod)} {cause}."))
     else:
-        message = f"The trainer crashed more often than backoffLimit ({experiment.spec.backoff_limit}) allows. {crash}"
-        ending.finish(plan, observed, Outcome(phase="Failed", reason="BackoffLimitExceeded", message=message))
+        crashed = Event("Warning", "TrainerCrashed", _describe_crash(pod))
+        _charge(plan, observed, experiment, crashed, "BackoffLimitExceeded")
+
+
+def _charge(plan: Plan, observed: Observed, experiment: RLExperiment, fault: Event, final_reason: str) -> None:
+    failures, limit = (plan.status.failures or 0) + 1, experiment.spec.backoff_limit
+    plan.update_status(failures=failures, last_error=fault.message)
+    if failures <= limit:
+        delay = min(FIRST_BACKOFF_SECONDS * 2 ** (failures - 1), LONGEST_BACKOFF_SECONDS)
+        plan.update_status(retry_time=timestamp(observed.now + timedelta(seconds=delay)))
+        next_attempt(plan, fault)
+    else:
+        message = f"The trainer failed more often than backoffLimit ({limit}) allows. {fault.message}"
+        ending.finish(plan, observed, Outcome(phase="Failed", reason=final_reason, message=message))
 
 
 def _describe_crash(pod: Object) -> str:
     terminated = pod_state.container_state(pod, "terminated")
     if terminated is None or pod["status"].get("reason"):  # The kubelet itself ended or refused the pod.
-        return f"Pod {name_of(pod)} failed: {pod['status'].get('message', 'no reason given')[:LOG_TAIL_LENGTH]}"
+        cause = pod["status"].get("message") or pod_state.failed_init_container(pod) or "no reason given"
+        return f"Pod {name_of(pod)} failed: {cause[:LOG_TAIL_LENGTH]}"
     text = f"Pod {name_of(pod)} {pod_state.describe_exit(terminated)}."
     if terminated.get("reason") == "OOMKilled":
         return f"{text} Raise spec.trainer.resources.limits.memory."
     last_words = terminated.get("message", "").strip()[-LOG_TAIL_LENGTH:]
     return f"{text} Its last words:\n{last_words}" if last_words else text
-
-
-def _next_attempt(plan: Plan, event: Event) -> None:
-    """Only stores the number. The next look makes the pod, so that no number can serve twice."""
-    plan.update_status(attempts=(plan.status.attempts or 1) + 1, trainer_pod=None, workers=0)
-    plan.events.append(event)

@@ -1,20 +1,25 @@
 """Keeps the conditions by Kubernetes' conventions."""
 
 from kuberl_api.report import MAX_MESSAGE_LENGTH
-from kuberl_api.status import Condition
+from kuberl_api.status import Condition, Status
 from kuberl_operator.objects import timestamp
 from kuberl_operator.planning.model import Observed, Plan
 
 READY = "Ready"
 COMPLETE = "Complete"
 FAILED = "Failed"
+SUSPENDED = "Suspended"
 
 
-def set_condition(plan: Plan, observed: Observed, kind: str, holds: bool, reason: str, message: str) -> bool:
+def holds(status: Status, kind: str) -> bool:
+    return any((condition.type, condition.status) == (kind, "True") for condition in status.conditions or [])
+
+
+def set_condition(plan: Plan, observed: Observed, kind: str, is_true: bool, reason: str, message: str) -> bool:
     """Returns whether this is news."""
     conditions = {condition.type: condition for condition in plan.status.conditions or []}
     old = conditions.get(kind)
-    status = "True" if holds else "False"
+    status = "True" if is_true else "False"
     new = conditions[kind] = Condition.model_validate(
         {
             "type": kind,

@@ -3,9 +3,9 @@
 from kuberl_api.report import Outcome
 from kuberl_api.status import Status
 from kuberl_operator import pod_state
-from kuberl_operator.objects import TRAINER, WORKER, Object, is_terminating, timestamp
-from kuberl_operator.planning import conditions
-from kuberl_operator.planning.model import Deletion, Event, Observed, Plan
+from kuberl_operator.objects import TRAINER, WORKER, Object, timestamp
+from kuberl_operator.planning import conditions, removal
+from kuberl_operator.planning.model import Event, Observed, Plan
 
 
 def is_finished(status: Status) -> bool:
@@ -18,6 +18,7 @@ def finish(plan: Plan, observed: Observed, outcome: Outcome) -> None:
         phase=outcome.phase,
         progress=outcome.progress or plan.status.progress,
         workers=0,
+        retry_time=None,
         last_error=plan.status.last_error if succeeded else outcome.message,
         completion_time=timestamp(observed.now),
     )
@@ -30,7 +31,7 @@ def finish(plan: Plan, observed: Observed, outcome: Outcome) -> None:
 def free_pods(plan: Plan, observed: Observed) -> None:
     """Removes whatever still runs. A trainer's pod that has stopped stays for its log."""
     running = [*observed.pods(WORKER), *filter(_may_still_run, observed.pods(TRAINER))]
-    plan.delete += [Deletion(pod) for pod in running if not is_terminating(pod)]
+    removal.remove(plan, observed, running)
 
 
 def _may_still_run(pod: Object) -> bool:

@@ -21,15 +21,27 @@ class Refusal:
 
 
 @dataclass(frozen=True)
+class Heard:
+    """What came of asking the running trainer."""
+
+    report: LiveReport | None = None
+    # When its activity last moved, and when it was last asked, whether or not it answered.
+    active_at: datetime | None = None
+    asked_at: datetime | None = None
+    # It has been asked several times, and has never answered.
+    is_unreachable: bool = False
+
+
+@dataclass(frozen=True)
 class Observed:
     """One experiment, as far as the operator can see."""
 
     experiment: Object
     children: Sequence[Object]
     now: datetime
-    # Becomes the experiment's credential if it has none yet.
-    spare_token: str = field(repr=False)
-    report: LiveReport | None = None
+    heard: Heard
+    # The kubelet's complaint about `obstacles.stuck_pod`, which is in an event and not in the pod.
+    mount_failure: str | None = None
     refusal: Refusal | None = None
 
     def child(self, kind: str, name: str | None) -> Object | None:
@@ -55,7 +67,7 @@ class Creation:
 
 @dataclass(frozen=True)
 class Deletion:
-    pod: Object
+    item: Object
     force: bool = False
 
 

@@ -1,10 +1,11 @@
 """Names what keeps an experiment from running, in words that stay the same while the cause does."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from kuberl_api.pod_contract import METRICS_PORT
 from kuberl_operator import pod_state
 from kuberl_operator.objects import CLAIM, ROLE_LABEL, TRAINER, Object, is_terminating, label_of, name_of, time_of
 from kuberl_operator.planning import workers
@@ -14,6 +15,7 @@ from kuberl_operator.planning.model import Observed, Plan, Refusal
 SCHEDULING_PATIENCE = timedelta(seconds=5)
 # While a volume is being made for the chosen node, it says nothing at all.
 PROVISIONING_PATIENCE = timedelta(seconds=60)
+MOUNT_PATIENCE = timedelta(seconds=5)
 # A worker that was restarted must run this long before it counts as mended.
 PROBATION = timedelta(seconds=30)
 
@@ -30,14 +32,25 @@ def first_obstacle(plan: Plan, observed: Observed) -> Obstacle | None:
     return next(_obstacles(plan, observed), None)
 
 
+def stuck_pod(children: Iterable[Object], now: datetime) -> Object | None:
+    """The first pod that has waited a while on its node without even a sandbox."""
+    waiting = (child for child in children if child["kind"] == "Pod" and _awaits_volumes(child))
+    return min(
+        (p for p in waiting if now >= time_of(p, "creationTimestamp") + MOUNT_PATIENCE), key=name_of, default=None
+    )
+
+
 def _obstacles(plan: Plan, observed: Observed) -> Iterator[Obstacle]:
-    trainers = [pod for pod in observed.pods(TRAINER) if not is_terminating(pod)]
+    trainers = [pod for pod in observed.pods(TRAINER) if not (is_terminating(pod) or pod_state.has_stopped(pod))]
     for pod in trainers:
         yield from _of_pod(plan, observed, pod)
     if observed.refusal:
         yield _of_refusal(observed.refusal)
-    if observed.report and observed.report.store_error:
-        yield Obstacle("StoreUnavailable", observed.report.store_error)
+    if observed.heard.report and observed.heard.report.store_error:
+        yield Obstacle("StoreUnavailable", observed.heard.report.store_error)
+    if observed.heard.is_unreachable:
+        advice = f"Check the network policies between the operator and its port {METRICS_PORT}."
+        yield Obstacle("TrainerUnreachable", f"The trainer does not answer, so its progress is unknown. {advice}")
     for pod in workers.live_pods(observed):
         yield from _of_pod(plan, observed, pod)
         yield from _of_restarts(plan, observed, pod)
@@ -54,15 +67,29 @@ def _of_refusal(refusal: Refusal) -> Obstacle:
 
 
 def _of_pod(plan: Plan, observed: Observed, pod: Object) -> Iterator[Obstacle]:
-    waiting = pod_state.container_state(pod, "waiting") or {}
-    if waiting.get("reason") in _IMAGE_REASONS:
-        # The kubelet's own reason and message alternate between trying and backing off.
-        image = pod_state.our_container(pod)["image"]
-        yield Obstacle("ImagePullFailed", f"Image {image} cannot be pulled; check its name and imagePullSecrets.")
-    elif waiting.get("reason") in _CONTAINER_REASONS:
-        yield Obstacle("ContainerCannotStart", f"{_subject(pod)} cannot start: {waiting.get('message')}")
+    for container in pod_state.all_containers(pod):
+        waiting = container.get("state", {}).get("waiting", {})
+        if waiting.get("reason") in _IMAGE_REASONS:
+            # The kubelet's own reason and message alternate between trying and backing off.
+            image = container["image"]
+            yield Obstacle("ImagePullFailed", f"Image {image} cannot be pulled; check its name and imagePullSecrets.")
+        elif waiting.get("reason") in _CONTAINER_REASONS:
+            yield Obstacle("ContainerCannotStart", f"{_subject(pod)} cannot start: {waiting.get('message')}")
+    if failure := pod_state.failed_init_container(pod):
+        yield Obstacle("ContainerCannotStart", f"{_subject(pod)} cannot start: {failure}")
+    elif pod_state.is_on_a_lost_node(pod):
+        yield Obstacle("NodeLost", f"{_subject(pod)} is on a node that does not answer, and will be replaced.")
+    elif _awaits_volumes(pod):
+        plan.wait_until(observed.now + MOUNT_PATIENCE, observed.now)  # The kubelet's events wake nobody.
+        if observed.mount_failure and pod is stuck_pod(observed.children, observed.now):
+            yield Obstacle("MountFailed", f"{_subject(pod)} cannot start: {observed.mount_failure}")
     elif pod_state.condition(pod, "PodScheduled").get("status") != "True" and not pod_state.our_container(pod):
         yield from _of_unscheduled(plan, observed, pod)
+
+
+def _awaits_volumes(pod: Object) -> bool:
+    unprepared = pod_state.condition(pod, "PodReadyToStartContainers").get("status") == "False"
+    return unprepared and pod["status"].get("phase") == "Pending" and not is_terminating(pod)
 
 
 def _of_unscheduled(plan: Plan, observed: Observed, pod: Object) -> Iterator[Obstacle]:
@@ -81,6 +108,10 @@ def _of_unscheduled(plan: Plan, observed: Observed, pod: Object) -> Iterator[Obs
             yield _of_unbound_claim(unbound)
     elif refused:
         yield Obstacle("Unschedulable", f"{_subject(pod)} fits no node: {_scheduler_causes(message)}.")
+    else:
+        yield Obstacle(
+            "Unschedulable", f"{_subject(pod)} is held back by a scheduling gate, a volume or its scheduler."
+        )
 
 
 def _subject(pod: Object) -> str:

@@ -6,9 +6,10 @@ from kuberl_api.experiment import RLExperiment
 from kuberl_api.manifest import parse_experiment
 from kuberl_api.report import Outcome
 from kuberl_api.status import Status
-from kuberl_operator.objects import is_terminating, timestamp
-from kuberl_operator.planning import attempts, conditions, ending, readiness, storage, workers
-from kuberl_operator.planning.model import Observed, Plan
+from kuberl_operator.builders import pods, supports
+from kuberl_operator.objects import POLICY, is_terminating, name_of
+from kuberl_operator.planning import attempts, conditions, deadlines, ending, readiness, storage, suspension, workers
+from kuberl_operator.planning.model import Creation, Observed, Plan
 from kuberl_operator.planning.obstacles import Obstacle
 from kuberl_operator.settings import Settings
 
@@ -23,42 +24,49 @@ def plan(observed: Observed, settings: Settings) -> Plan:
 
     if ending.is_finished(stored):
         ending.free_pods(result, observed)
-        return result
-    if outcome := attempts.outcome(observed, stored):
+        deadlines.expire(result, observed, stored)
+    elif outcome := attempts.outcome(observed, stored):
         ending.finish(result, observed, outcome)
-        return result
-
-    try:
-        experiment = parse_experiment(observed.experiment)
-    except InputError as error:
-        # Not final: an edit can mend it. Pods that run are left alone meanwhile.
-        readiness.report(result, observed, Obstacle("InvalidSpec", str(error)))
-        return result
-
-    if stored.attempts is None:
-        _admit(result, observed, experiment, settings)
-        readiness.report(result, observed)
+    elif suspension.is_wanted(observed):
+        suspension.suspend(result, observed)
+    elif outcome := deadlines.overrun(result, observed, stored):
+        ending.finish(result, observed, outcome)
     else:
-        _run(result, observed, _with_recorded_defaults(experiment, stored), settings, stored)
+        suspension.resume(result, observed)
+        try:
+            _advance(result, observed, settings, stored)
+        except InputError as error:
+            # Not final: an edit can mend it. Pods that run are left alone meanwhile.
+            readiness.report(result, observed, Obstacle("InvalidSpec", str(error)))
     return result
 
 
-def _run(result: Plan, observed: Observed, experiment: RLExperiment, settings: Settings, stored: Status) -> None:
+def _advance(result: Plan, observed: Observed, settings: Settings, stored: Status) -> None:
+    experiment = parse_experiment(observed.experiment)
+    if stored.attempts is None:
+        _admit(result, experiment, settings)
+        readiness.report(result, observed)
+        return
+    experiment = _with_recorded_defaults(experiment, stored)
     try:
         storage.check_other_run(result, observed, experiment)
     except InputError as error:  # Final, since initFrom cannot be edited.
         ending.finish(result, observed, Outcome(phase="Failed", reason="InvalidInput", message=str(error)))
         return
+    pods.check_templates(experiment)
     if obstacle := storage.forbidden_share(experiment, settings):
         readiness.report(result, observed, obstacle)
         return
-    attempts.keep_one_trainer(result, observed, experiment)
+
+    _keep_network(result, observed, experiment, settings)
+    storage.keep_claims(result, observed, experiment)
+    attempts.keep_one_trainer(result, observed, experiment, settings)
     if not ending.is_finished(result.status):
-        workers.keep_replicas(result, observed, experiment, stored)
+        workers.keep_replicas(result, observed, experiment, settings, stored)
         readiness.report(result, observed, wanted_workers=experiment.spec.workers.replicas)
 
 
-def _admit(result: Plan, observed: Observed, experiment: RLExperiment, settings: Settings) -> None:
+def _admit(result: Plan, experiment: RLExperiment, settings: Settings) -> None:
     """Records the chart's defaults, so that a later change to the chart does not reach this run."""
     result.update_status(
         attempts=1,
@@ -66,10 +74,15 @@ def _admit(result: Plan, observed: Observed, experiment: RLExperiment, settings:
         data_store=experiment.spec.data_store or settings.data_store,
         run_folder=pod_contract.run_folder(experiment, str(experiment.metadata.uid)),
         selector=workers.selector(experiment),
-        start_time=timestamp(observed.now),
     )
 
 
 def _with_recorded_defaults(experiment: RLExperiment, status: Status) -> RLExperiment:
     filled_in = {"image": experiment.spec.image or status.image, "data_store": status.data_store}
     return experiment.model_copy(update={"spec": experiment.spec.model_copy(update=filled_in)})
+
+
+def _keep_network(result: Plan, observed: Observed, experiment: RLExperiment, settings: Settings) -> None:
+    for body in (supports.service(experiment), supports.network_policy(experiment)):
+        if (settings.network_policy or body["kind"] != POLICY) and not observed.child(body["kind"], name_of(body)):
+            result.create.append(Creation(body))

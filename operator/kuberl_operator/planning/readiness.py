@@ -12,12 +12,15 @@ def report(plan: Plan, observed: Observed, obstacle: Obstacle | None = None, wan
     trainer = observed.child("Pod", plan.status.trainer_pod)
     running = trainer is not None and pod_state.is_ready(trainer)
     plan.update_status(phase="Running" if running else "Pending")
-    if running and observed.report:
-        _copy_progress(plan, observed.report)
+    if running and observed.heard.report:
+        _copy_progress(plan, observed.heard.report)
 
     if obstacle := obstacle or first_obstacle(plan, observed):
         if set_condition(plan, observed, READY, False, *obstacle):
             plan.events.append(Event("Warning", *obstacle))
+    elif plan.status.retry_time:
+        message = f"The trainer failed, and starts again at {plan.status.retry_time}. See status.lastError."
+        set_condition(plan, observed, READY, False, "BackingOff", message)
     elif not running:
         set_condition(plan, observed, READY, False, "Starting", "Waiting for the trainer to start.")
     elif sum(map(pod_state.is_ready, workers.live_pods(observed))) < wanted_workers:

@@ -9,9 +9,12 @@ from kuberl_operator import pod_state
 from kuberl_operator.builders import names, pods
 from kuberl_operator.objects import WORKER, WORKER_INDEX_LABEL, Object, is_terminating, label_of, name_of, time_of
 from kuberl_operator.planning.model import Creation, Deletion, Event, Observed, Plan
+from kuberl_operator.settings import Settings
 
 # A node that refuses pods fails each one at once; replacing them at once would flood the API server.
 SHORTEST_LIFE = timedelta(seconds=10)
+# In one look. Each creation brings another look, and between them other experiments have their turn.
+MOST_CREATIONS = 50
 
 
 def selector(experiment: RLExperiment) -> str:
@@ -26,7 +29,9 @@ def count(plan: Plan, observed: Observed) -> None:
     plan.update_status(replicas=len(live_pods(observed)))
 
 
-def keep_replicas(plan: Plan, observed: Observed, experiment: RLExperiment, stored: Status) -> None:
+def keep_replicas(plan: Plan, observed: Observed, experiment: RLExperiment, settings: Settings, stored: Status) -> None:
+    digest = pods.settings_digest(experiment, WORKER)
+    credential = observed.child("Secret", names.credential(experiment))
     by_index = defaultdict(list)
     for pod in observed.pods(WORKER):
         by_index[label_of(pod, WORKER_INDEX_LABEL)].append(pod)
@@ -35,20 +40,23 @@ def keep_replicas(plan: Plan, observed: Observed, experiment: RLExperiment, stor
         existing = by_index.pop(str(index), [])
         # One that is terminating is not waited for: on a lost node it never goes.
         staying = [pod for pod in existing if not is_terminating(pod)]
-        keeper = next((pod for pod in staying if _may_stay(plan, observed, experiment, pod)), None)
+        keeper = next((pod for pod in staying if _may_stay(plan, observed, pod, digest, credential)), None)
         plan.delete += [Deletion(pod) for pod in staying if pod is not keeper]
-        if keeper is None:
-            body = pods.worker(experiment, index, max(map(_replacement_number, existing), default=-1) + 1)
+        if keeper is None and len(plan.create) < MOST_CREATIONS:
+            replacement = max(map(_replacement_number, existing), default=-1) + 1
+            body = pods.worker(experiment, index, replacement, settings.requests.worker)
             replaced = Event("Normal", "WorkerReplaced", f"Created pod {name_of(body)} for worker {index}.")
             plan.create.append(Creation(body, replaced if existing or index < (stored.replicas or 0) else None))
 
     plan.delete += [Deletion(pod) for surplus in by_index.values() for pod in surplus if not is_terminating(pod)]
 
 
-def _may_stay(plan: Plan, observed: Observed, experiment: RLExperiment, pod: Object) -> bool:
+def _may_stay(plan: Plan, observed: Observed, pod: Object, digest: str, credential: Object | None) -> bool:
     if pod_state.has_ended(pod):
         return plan.wait_until(time_of(pod, "creationTimestamp") + SHORTEST_LIFE, observed.now)
-    return not pods.is_outdated(pod, experiment, WORKER)
+    # A Secret that was deleted and made again has another token.
+    is_locked_out = credential and time_of(pod, "creationTimestamp") < time_of(credential, "creationTimestamp")
+    return pods.made_from(pod) == digest and not is_locked_out
 
 
 def _replacement_number(pod: Object) -> int:

@@ -52,9 +52,19 @@ wait_for_api() { until kubectl get --raw /readyz &>/dev/null; do sleep .25; done
 
 if [ "$MACHINE" = cp ]; then
   start etcd --data-dir /run/etcd
+  # For benchmarks/scale, which counts the operator's writes.
+  cat >audit.yaml <<YAML
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+  - level: Metadata
+    users: ["system:serviceaccount:default:audited-operator"]
+    verbs: [create, update, patch, delete]
+YAML
   start kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address=$API --bind-address=$API \
     --service-cluster-ip-range=10.96.0.0/24 --authorization-mode=Node,RBAC \
-    --enable-admission-plugins=NodeRestriction \
+    --enable-admission-plugins=NodeRestriction --audit-policy-file=audit.yaml --audit-log-path=audit.log \
     --token-auth-file=pki/tokens.csv --client-ca-file=pki/ca.crt \
     --tls-cert-file=pki/api.crt --tls-private-key-file=pki/api.key \
     --kubelet-client-certificate=pki/api.crt --kubelet-client-key=pki/api.key \

@@ -11,10 +11,30 @@ def test_a_crash_starts_a_new_attempt_with_the_same_workers():
     story.pod("run-trainer-1").exits(1, "Segmentation fault")
 
     assert story.plan().create == [], "the new attempt's number must be stored first"
-    assert story.settle().pod_names() == ["run-trainer-2", "run-worker-0-0"]
+    assert story.settle().wait(10).pod_names() == ["run-trainer-2", "run-worker-0-0"]
     assert (story.status["attempts"], story.status["failures"]) == (2, 1)
     assert "Segmentation fault" in story.status["lastError"]
     assert story.reasons == ["TrainerCrashed", "TrainerCreated"]
+
+
+def test_each_crash_doubles_the_wait_up_to_six_minutes_and_the_pod_stays_meanwhile():
+    story = Story.running(backoffLimit=9, workers={"replicas": 0})
+
+    for attempt, seconds in enumerate([10, 20, 40, 80, 160, 320, 360], start=1):
+        story.pod(f"run-trainer-{attempt}").exits(1)
+        assert story.settle().wait(seconds - 1).pod_names() == [f"run-trainer-{attempt}"]
+        assert story.condition("Ready")["reason"] == "BackingOff"
+        assert story.wait(1).pod_names() == [f"run-trainer-{attempt + 1}"]
+
+
+def test_a_credential_that_was_deleted_returns_with_the_next_trainer_and_new_workers():
+    story = Story.running().wait(5)
+
+    del story.children["Secret", "run-uid-1"]
+    story.pod("run-trainer-1").vanishes()
+
+    assert story.settle().pod_names() == ["run-trainer-2", "run-worker-0-1"]
+    assert ("Secret", "run-uid-1") in story.children
 
 
 @pytest.mark.parametrize("limit", [0, 2])
@@ -23,7 +43,7 @@ def test_one_crash_more_than_the_backoff_limit_fails_the_run(limit):
 
     for attempt in range(1, limit + 2):
         story.pod(f"run-trainer-{attempt}").exits(137, reason="OOMKilled")
-        story.settle()
+        story.settle().wait(360)
 
     assert story.condition("Failed")["reason"] == "BackoffLimitExceeded"
     assert "Raise spec.trainer.resources.limits.memory" in story.condition("Failed")["message"]
@@ -88,6 +108,10 @@ def test_a_trainer_that_finishes_as_it_is_deleted_has_finished():
     ("edit", "replaced"),
     [
         ({"backoffLimit": 9}, []),
+        ({"activeDeadlineSeconds": 9, "ttlSecondsAfterFinished": 9, "suspend": False}, []),
+        ({"failurePolicy": {"progressDeadlineSeconds": 99}}, []),
+        ({"trainer": {"podTemplate": {"spec": {"priorityClassName": "high"}}}}, ["run-trainer-1"]),
+        ({"workers": {"podTemplate": {"spec": {"priorityClassName": "high"}}}}, ["run-worker-0-0"]),
         ({"workers": {"replicas": 2}}, []),
         ({"evaluation": {"episodes": 10}}, []),  # The default, as a newer CRD would fill it in.
         ({"stop": {"steps": 5}}, ["run-trainer-1"]),

@@ -85,3 +85,25 @@ def test_a_store_that_cannot_be_written_is_named_while_training_goes_on():
 
     assert story.settle().events == [Event("Warning", "StoreUnavailable", "The disk is full.")]
     assert story.status["phase"] == "Running"
+
+
+def test_a_volume_that_cannot_be_mounted_is_named_from_the_kubelets_event():
+    story = started()
+
+    story.pod("run-trainer-1").awaits_its_volumes()
+    assert story.plan().wake_at is not None
+    story.mount_failure = 'configmap "code" not found'
+
+    assert story.wait(5).events == [Event("Warning", "MountFailed", f"The trainer cannot start: {story.mount_failure}")]
+
+
+def test_a_sidecars_bad_image_and_a_failing_init_container_are_named():
+    story = started()
+    status = story.pod("run-worker-0-0").waits("PodInitializing").body["status"]
+
+    for state in ({"waiting": {"reason": "ErrImagePull"}}, {"terminated": {"exitCode": 3}}):
+        status["initContainerStatuses"] = [{"name": "fetch", "image": "fetch:1", "state": state}]
+        story.settle()
+
+    assert "fetch:1" in story.events[0].message
+    assert "init container fetch exited with code 3" in story.events[1].message

@@ -15,8 +15,9 @@ def test_the_trainer_is_made_after_what_it_needs_and_before_the_workers():
 
     assert list(story.children) == [
         ("Service", "run-trainer"),
-        ("Secret", "run-uid-1"),
+        ("NetworkPolicy", "run-trainer"),
         ("PersistentVolumeClaim", "run-data"),
+        ("Secret", "run-uid-1"),
         ("Pod", "run-trainer-1"),
         ("Pod", "run-worker-0-0"),
         ("Pod", "run-worker-1-0"),

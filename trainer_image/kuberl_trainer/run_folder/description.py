@@ -27,6 +27,8 @@ def experiment_text(experiment: RLExperiment) -> bytes:
     manifest["spec"]["env"] = [
         v for v in manifest["spec"]["env"] if "value" not in v or not _SECRET_NAME.search(v["name"])
     ]
+    for role in ("trainer", "workers"):  # It may hold a secret anywhere, and says nothing about the learning.
+        manifest["spec"][role].pop("podTemplate", None)
     return kubectl_yaml.dump(manifest).encode()
 
 

@@ -25,13 +25,13 @@ class Crew:
             return Welcome(spec=spec.to_json(), seed_counters=(updates, hello.index, next(joins[hello.index])))
 
         with ExitStack() as workers:
-            server = workers.enter_context(closing(Server(launch.grpc_address, launch.token, welcome)))
+            server = workers.enter_context(closing(Server(launch.grpc_address, launch.credential, welcome)))
             self.collector = Collector(server.events, launch.expected_workers, monitor, faults.environment_error)
             address = f"127.0.0.1:{server.port}"
             if launch.debug:
-                workers.callback(start_worker_thread(address, launch.token).set)
+                workers.callback(start_worker_thread(address, launch.credential).set)
             count = 0 if launch.debug else launch.local_workers
-            self._processes = workers.enter_context(closing(WorkerProcesses(count, address, launch.token)))
+            self._processes = workers.enter_context(closing(WorkerProcesses(count, address, launch.credential)))
             self.evaluations = Backlog(spec, faults.environment_error)
             self._workers = workers.pop_all()
 

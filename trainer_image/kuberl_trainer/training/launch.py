@@ -8,6 +8,7 @@ from types import FrameType
 
 from kuberl_api.experiment import InitFrom, RLExperiment
 from kuberl_trainer.stores.base import Store
+from kuberl_trainer.transport.credential import Credential
 
 
 class Interruption(threading.Event):
@@ -32,7 +33,7 @@ class Launch:
     experiment: RLExperiment
     store: Store
     open_other_run: Callable[[InitFrom], Store]
-    token: str
+    credential: Credential
     # Worker processes that the trainer starts itself.
     local_workers: int
     grpc_address: str = "127.0.0.1:0"

@@ -3,8 +3,9 @@
 import threading
 
 from kuberl_api import pod_contract
-from kuberl_trainer.child_process import TOKEN_VARIABLE, ChildProcess
+from kuberl_trainer.child_process import ChildProcess
 from kuberl_trainer.training.faults import Faults
+from kuberl_trainer.transport.credential import Credential
 from kuberl_trainer.transport.messages import Hello
 from kuberl_trainer.worker.session import work
 
@@ -12,8 +13,8 @@ _MOST_DEATHS_IN_A_ROW = 5
 
 
 class WorkerProcesses:
-    def __init__(self, count: int, address: str, token: str) -> None:
-        self._variables = {pod_contract.TRAINER_ADDRESS_VARIABLE: address, TOKEN_VARIABLE: token}
+    def __init__(self, count: int, address: str, credential: Credential) -> None:
+        self._variables = {pod_contract.TRAINER_ADDRESS_VARIABLE: address} | credential.worker_variables()
         self._processes = [self._start(index) for index in range(count)]
         self._deaths = [0] * count
         self._updates = 0
@@ -42,9 +43,9 @@ class WorkerProcesses:
         return ChildProcess("worker", self._variables | {pod_contract.WORKER_INDEX_VARIABLE: str(index)})
 
 
-def start_worker_thread(address: str, token: str) -> threading.Event:
+def start_worker_thread(address: str, credential: Credential) -> threading.Event:
     """A worker that a debugger can reach. It ends when the event is set and its stream is closed."""
     stop = threading.Event()
-    arguments = (address, token, Hello(index=0, name="in this process"))
+    arguments = (address, credential, Hello(index=0, name="in this process"))
     threading.Thread(target=work, args=arguments, kwargs={"debug": True, "stop": stop}, daemon=True).start()
     return stop

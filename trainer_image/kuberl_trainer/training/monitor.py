@@ -17,6 +17,7 @@ class Monitor:
         self.worker_steps: Counter[int] = Counter()
         self.phase_seconds: defaultdict[str, float] = defaultdict(float)
         self.checkpoint_time: float | None = None
+        self._excused_waits = 0
         self.last_error: str | None = None
         self.store_error: str | None = None
 
@@ -26,8 +27,16 @@ class Monitor:
         yield
         self.phase_seconds[phase] += time.perf_counter() - start
 
+    def excuse_wait(self) -> None:
+        """Tells the progress deadline that the trainer waits for an evaluation or its store, and does not hang."""
+        self._excused_waits += 1
+
     def report(self) -> LiveReport:
         last_error, store_error = (text and text[:MAX_MESSAGE_LENGTH] for text in (self.last_error, self.store_error))
         return LiveReport(
-            progress=self.run.progress(), workers=self.workers, last_error=last_error, store_error=store_error
+            progress=self.run.progress(),
+            workers=self.workers,
+            activity=sum(list(self.worker_steps.values())) + self.run.updates + self._excused_waits,
+            last_error=last_error,
+            store_error=store_error,
         )

@@ -68,6 +68,7 @@ class Recorder:
         self.writer.flush(result)
         deadline = None
         while not self._wait(0.1):
+            self._monitor.excuse_wait()
             if interruption.is_set() and self.writer.store_error is not None:
                 deadline = deadline or time.monotonic() + _PATIENCE_WHEN_INTERRUPTED
                 if time.monotonic() > deadline:

@@ -108,6 +108,8 @@ class Trainer:
 
     def _attend(self, seconds: float) -> None:
         """Takes in what other threads and processes have finished."""
+        if seconds:
+            self._monitor.excuse_wait()
         evaluation = self._crew.evaluations.poll(seconds)
         if evaluation is not None:
             self._take_in(evaluation)

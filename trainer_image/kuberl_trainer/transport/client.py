@@ -8,6 +8,7 @@ import grpc
 
 from kuberl_trainer.arrays import Arrays
 from kuberl_trainer.transport import channel
+from kuberl_trainer.transport.credential import Credential
 from kuberl_trainer.transport.messages import PROTOCOL_VERSION, Message, decode
 
 
@@ -18,12 +19,16 @@ class DisconnectedError(Exception):
 
 
 class Connection:
-    def __init__(self, address: str, token: str) -> None:
+    def __init__(self, address: str, credential: Credential) -> None:
         self._outbox: queue.Queue[bytes | None] = queue.Queue(4)
-        self._channel = grpc.insecure_channel(address, channel.CLIENT_OPTIONS)
+        if credential.certificate:
+            trust = grpc.ssl_channel_credentials(credential.certificate.encode())
+            self._channel = grpc.secure_channel(address, trust, channel.CLIENT_OPTIONS)
+        else:
+            self._channel = grpc.insecure_channel(address, channel.CLIENT_OPTIONS)
         exchange: grpc.StreamStreamMultiCallable[bytes, bytes]
         exchange = self._channel.stream_stream(f"/{channel.SERVICE}/{channel.METHOD}")
-        headers = ((channel.TOKEN_HEADER, token), (channel.VERSION_HEADER, PROTOCOL_VERSION))
+        headers = ((channel.TOKEN_HEADER, credential.token), (channel.VERSION_HEADER, PROTOCOL_VERSION))
         self._call = exchange(iter(self._outbox.get, None), metadata=headers)
 
     def __enter__(self) -> Self:

@@ -14,6 +14,7 @@ import grpc
 from kuberl_api.experiment import MAX_WORKERS
 from kuberl_trainer.arrays import Arrays, MalformedError
 from kuberl_trainer.transport import channel
+from kuberl_trainer.transport.credential import Credential
 from kuberl_trainer.transport.messages import PROTOCOL_VERSION, Failure, Hello, Message, Welcome, decode
 
 log = logging.getLogger(__name__)
@@ -45,9 +46,9 @@ Event = tuple[Link, Message | None, Arrays]
 
 
 class Server:
-    def __init__(self, address: str, token: str, welcome: Callable[[Hello], Welcome]) -> None:
+    def __init__(self, address: str, credential: Credential, welcome: Callable[[Hello], Welcome]) -> None:
         self.events: queue.Queue[Event] = queue.Queue(_MAX_WAITING_EVENTS)
-        self._token, self._welcome = token.encode(), welcome
+        self._token, self._welcome = credential.token.encode(), welcome
         self._closed = False
         self._refusals: set[str] = set()
         # Each stream holds a thread, and a worker may overlap with its replacement.
@@ -59,7 +60,11 @@ class Server:
             channel.METHOD: grpc.stream_stream_rpc_method_handler(self._exchange)
         }
         self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(channel.SERVICE, methods)])
-        self.port = self._server.add_insecure_port(address)
+        if credential.certificate:
+            pair = (credential.private_key.encode(), credential.certificate.encode())
+            self.port = self._server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
+        else:
+            self.port = self._server.add_insecure_port(address)
         self._server.start()
 
     def close(self) -> None:

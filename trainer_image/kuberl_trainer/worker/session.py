@@ -8,6 +8,7 @@ from kuberl_api.experiment import Spec
 from kuberl_trainer import problem, seeds
 from kuberl_trainer.arrays import to_bytes
 from kuberl_trainer.transport.client import Connection, DisconnectedError
+from kuberl_trainer.transport.credential import Credential
 from kuberl_trainer.transport.messages import Credit, Experience, Failure, Hello, Ready, Welcome
 from kuberl_trainer.user_code import failure_of
 from kuberl_trainer.watchdog import Watchdog
@@ -18,13 +19,15 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 0.25
 
 
-def work(address: str, token: str, hello: Hello, *, debug: bool = False, stop: threading.Event | None = None) -> None:
+def work(
+    address: str, credential: Credential, hello: Hello, *, debug: bool = False, stop: threading.Event | None = None
+) -> None:
     """Returns only when `stop` is set. With `debug`, an environment may take for ever: it is at a breakpoint."""
     stop = stop or threading.Event()
     last_reason = ""
     while not stop.is_set():
         try:
-            with Connection(address, token) as connection:
+            with Connection(address, credential) as connection:
                 _serve(connection, hello, debug)
         except DisconnectedError as error:
             if str(error) != last_reason:

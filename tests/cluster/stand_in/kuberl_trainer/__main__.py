@@ -1,5 +1,6 @@
 """A trainer and a worker that do only what the operator can see. GET /finish or /crash ends the trainer."""
 
+import itertools
 import os
 import signal
 import sys
@@ -9,10 +10,12 @@ from pathlib import Path
 from kuberl_api import pod_contract
 from kuberl_api.report import LiveReport, Outcome, Progress
 
+ACTIVITY = itertools.count(step=0 if "HANG" in os.environ else 1)
+
 
 class Trainer(BaseHTTPRequestHandler):
     def do_GET(self):
-        report = LiveReport(progress=Progress(steps=1234, mean_return=56.5), workers=7)
+        report = LiveReport(progress=Progress(steps=1234, mean_return=56.5), workers=7, activity=next(ACTIVITY))
         body = report.model_dump_json().encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
@@ -30,8 +33,8 @@ class Trainer(BaseHTTPRequestHandler):
 
 
 signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-assert Path(pod_contract.CREDENTIAL_FOLDER, pod_contract.TOKEN_KEY).read_text()
-if sys.argv[1] == "worker":
+assert sys.argv[1] == "sidecar" or Path(pod_contract.CREDENTIAL_FOLDER, pod_contract.TOKEN_KEY).read_text()
+if sys.argv[1] != "trainer":
     signal.pause()
 else:
     Path(pod_contract.DATA_FOLDER, "written").touch()

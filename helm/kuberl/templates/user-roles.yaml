@@ -1,0 +1,29 @@
+{{- /* Whoever may view or edit a namespace's Jobs may do the same with its experiments. The status is the operator's. */}}
+{{- if .Values.crds.install }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kuberl-view
+  labels:
+    {{- include "kuberl.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [kuberl.dev]
+    resources: [rlexperiments, rlexperiments/status, rlexperiments/scale]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kuberl-edit
+  labels:
+    {{- include "kuberl.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [kuberl.dev]
+    resources: [rlexperiments]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [kuberl.dev]
+    resources: [rlexperiments/scale]
+    verbs: [get, update, patch]
+{{- end }}

@@ -1,0 +1,114 @@
+"""Lets one replica work at a time, by a Lease.
+
+The Kubernetes client's own election goes by the wall clock, puts no time limit on a renewal and never hands over.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine
+from datetime import UTC, datetime
+from typing import Any
+
+from kuberl_operator.api_client import TROUBLES, Api, ApiError
+from kuberl_operator.objects import Object
+
+LEASE_SECONDS = 15
+# The leader stops well before another replica may start.
+RENEW_DEADLINE_SECONDS = 10.0
+RETRY_SECONDS = 2.0
+STANDBY_POLL_SECONDS = 1.0
+REQUEST_SECONDS = 4.0
+
+logger = logging.getLogger(__name__)
+
+
+class LeaseLostError(Exception):
+    pass
+
+
+class Election:
+    def __init__(self, api: Api, namespace: str, name: str, identity: str) -> None:
+        self._api, self._identity = api, identity
+        self._empty: Object = {
+            "apiVersion": "coordination.k8s.io/v1",
+            "kind": "Lease",
+            "metadata": {"namespace": namespace, "name": name},
+        }
+        self._seen: Object = {}
+        self._seen_since = 0.0
+        self.is_leader = False
+        # When the API server last answered about the Lease, by the monotonic clock.
+        self.answered_at: float | None = None
+
+    async def lead(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Waits for the Lease, and holds it until the work ends. If it is lost, cancels the work and raises."""
+        while not await self._claim():
+            await asyncio.sleep(STANDBY_POLL_SECONDS)
+        logger.info("%s is the leader", self._identity)
+        self.is_leader = True
+        try:
+            async with asyncio.TaskGroup() as group:
+                renewing = group.create_task(self._renew_for_ever())
+                await work()
+                renewing.cancel()
+        finally:
+            self.is_leader = False
+        await self._release()
+
+    async def _renew_for_ever(self) -> None:
+        loop = asyncio.get_running_loop()
+        try:
+            async with asyncio.timeout(RENEW_DEADLINE_SECONDS) as deadline:
+                while True:
+                    await asyncio.sleep(RETRY_SECONDS)
+                    asked_at = loop.time()
+                    if await self._claim():
+                        deadline.reschedule(asked_at + RENEW_DEADLINE_SECONDS)
+        except TimeoutError:
+            raise LeaseLostError from None
+
+    async def _claim(self) -> bool:
+        try:
+            async with asyncio.timeout(REQUEST_SECONDS):
+                lease = await self._read()
+                spec = lease.get("spec", {})
+                if self._is_held_by_another(spec):
+                    return False
+                now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+                if spec.get("holderIdentity") != self._identity:
+                    spec = {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
+                ours = {"holderIdentity": self._identity, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now}
+                # Either fails if another replica has written since we read.
+                await (self._api.create if lease is self._empty else self._api.replace)(lease | {"spec": spec | ours})
+                return True
+        except TROUBLES as error:
+            logger.warning("Could not take or renew the Lease: %r", error)
+            return False
+
+    def _is_held_by_another(self, spec: Object) -> bool:
+        """By how long we have seen it unchanged, since the holder's clock may differ from ours."""
+        if spec and spec != self._seen:  # Deleting the Lease does not stop its holder.
+            self._seen, self._seen_since = spec, time.monotonic()
+        is_fresh = time.monotonic() - self._seen_since < LEASE_SECONDS
+        return is_fresh and self._seen.get("holderIdentity") not in (None, "", self._identity)
+
+    async def _read(self) -> Object:
+        try:
+            lease = await self._api.get(self._empty)
+        except ApiError as error:
+            if error.code != 404:
+                raise
+            lease = self._empty
+        self.answered_at = time.monotonic()
+        return lease
+
+    async def _release(self) -> None:
+        """So that the standby need not wait for it to run out."""
+        try:
+            async with asyncio.timeout(REQUEST_SECONDS):
+                lease = await self._read()
+                if lease.get("spec", {}).get("holderIdentity") == self._identity:
+                    await self._api.replace(lease | {"spec": lease["spec"] | {"holderIdentity": ""}})
+        except TROUBLES as error:
+            logger.warning("Could not release the Lease: %r", error)

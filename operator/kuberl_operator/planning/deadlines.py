@@ -1,0 +1,52 @@
+"""The limits on a run's time: how long it may be active, may stand still, and may stay once it has ended.
+
+The first and the last are read from the object itself, so that they hold even while the rest of the spec is invalid.
+"""
+
+from datetime import datetime, timedelta
+
+from kuberl_api.experiment import RLExperiment
+from kuberl_api.report import Outcome
+from kuberl_api.status import Status
+from kuberl_operator.objects import WORKER
+from kuberl_operator.planning.model import Deletion, Observed, Plan
+
+RECHECK = timedelta(seconds=1)
+
+
+def overrun(plan: Plan, observed: Observed, stored: Status) -> Outcome | None:
+    seconds = observed.experiment["spec"].get("activeDeadlineSeconds")
+    if not _has_passed(plan, observed, stored.start_time, seconds):
+        return None
+    message = f"The run was active for longer than activeDeadlineSeconds ({seconds})."
+    return Outcome(phase="Failed", reason="DeadlineExceeded", message=message)
+
+
+def is_stalled(plan: Plan, observed: Observed, experiment: RLExperiment) -> bool:
+    since, asked_at = observed.heard.active_at, observed.heard.asked_at
+    if since is None or asked_at is None:  # If it never answered, the fault may well be the network's.
+        return False
+    if experiment.spec.workers.replicas:
+        # Waiting for a node is no hang, and a new trainer would not help.
+        placed = [time for pod in observed.pods(WORKER) if (time := pod.get("status", {}).get("startTime"))]
+        if not placed:
+            return False
+        since = max(since, datetime.fromisoformat(min(placed)))
+    patience = timedelta(seconds=experiment.spec.failure_policy.progress_deadline_seconds)
+    if asked_at >= since + patience:
+        return True
+    # The clock alone proves nothing: the trainer must have been asked after the deadline.
+    plan.wait_until(max(since + patience, observed.now + RECHECK), observed.now)
+    return False
+
+
+def expire(plan: Plan, observed: Observed, stored: Status) -> None:
+    seconds = observed.experiment["spec"].get("ttlSecondsAfterFinished")
+    if _has_passed(plan, observed, stored.completion_time, seconds):
+        plan.delete.append(Deletion(observed.experiment))
+
+
+def _has_passed(plan: Plan, observed: Observed, start: str | None, seconds: int | None) -> bool:
+    if start is None or seconds is None:
+        return False
+    return not plan.wait_until(datetime.fromisoformat(start) + timedelta(seconds=seconds), observed.now)

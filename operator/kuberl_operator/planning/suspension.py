@@ -1,0 +1,37 @@
+"""`spec.suspend`: frees every pod, and later lets the run go on from its checkpoint."""
+
+from kuberl_operator import pod_state
+from kuberl_operator.objects import TRAINER, WORKER, timestamp
+from kuberl_operator.planning import attempts, removal
+from kuberl_operator.planning.conditions import READY, SUSPENDED, holds, set_condition
+from kuberl_operator.planning.model import Event, Observed, Plan
+
+
+def is_wanted(observed: Observed) -> bool:
+    return bool(observed.experiment["spec"].get("suspend"))
+
+
+def suspend(plan: Plan, observed: Observed) -> None:
+    """The condition comes only when the trainer has stopped, so whoever waits for it finds the checkpoint."""
+    trainers = observed.pods(TRAINER)
+    removal.remove(plan, observed, [*trainers, *observed.pods(WORKER)])
+    plan.update_status(start_time=None, retry_time=None)  # As on a Job, the active deadline starts afresh.
+    if not all(map(pod_state.has_stopped, trainers)):
+        set_condition(plan, observed, READY, False, "Suspending", "The trainer is writing a checkpoint.")
+        return
+    if plan.status.trainer_pod:
+        attempts.next_attempt(plan)
+    plan.update_status(phase="Suspended", workers=0)
+    message = "Set spec.suspend to false to go on."
+    set_condition(plan, observed, READY, False, "Suspended", message)
+    if set_condition(plan, observed, SUSPENDED, True, "Suspended", message):
+        plan.events.append(Event("Normal", "Suspended", "The run is suspended, and its pods are freed."))
+
+
+def resume(plan: Plan, observed: Observed) -> None:
+    if plan.status.start_time is None:
+        plan.update_status(start_time=timestamp(observed.now))
+    if holds(plan.status, SUSPENDED):
+        message = "The run goes on."
+        set_condition(plan, observed, SUSPENDED, False, "Resumed", message)
+        plan.events.append(Event("Normal", "Resumed", message))

@@ -1,0 +1,42 @@
+"""The chart's release in the test cluster."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.cluster.kubectl import Namespace, eventually
+
+CHART = Path(__file__).parents[2] / "helm/kuberl"
+
+
+@dataclass(frozen=True)
+class Release:
+    """Is named after its namespace."""
+
+    namespace: Namespace
+    values: dict
+
+    @property
+    def account(self):
+        return f"system:serviceaccount:{self.namespace.name}:{self.namespace.name}-operator"
+
+    def helm(self, verb, *arguments, stdin=""):
+        name = self.namespace.name
+        return self.namespace.cluster.run("helm", "--namespace", name, verb, name, *arguments, stdin=stdin).stdout
+
+    def install(self, chart=CHART, **values):
+        """Or upgrades it. Returns when only new pods are left, and one of them leads."""
+        text = json.dumps(self.values | values)
+        output = self.helm("upgrade", chart, "--install", "--values=-", "--wait", "--timeout=3m", stdin=text)
+        eventually(lambda: "Terminating" not in self.namespace.kubectl("get", "pods") and self.leader())
+        return output
+
+    def uninstall(self):
+        self.helm("uninstall", "--wait", "--ignore-not-found")
+        eventually(lambda: not self.namespace.names("pods"))
+
+    def leader(self):
+        """The pod that holds the Lease, if it exists."""
+        lease = self.namespace.find(f"lease/{self.namespace.name}-operator")
+        holder = lease and lease["spec"]["holderIdentity"]
+        return holder if f"pod/{holder}" in self.namespace.names("pods") else None
