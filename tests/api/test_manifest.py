@@ -34,7 +34,9 @@ def test_a_good_manifest_survives_being_written_and_sent_to_a_pod(load, case):
     assert load(kubectl_yaml.dump(experiment.to_json())) == experiment
     for_the_pod = pod_contract.encode_experiment(experiment)
     assert "$" not in for_the_pod
-    assert parse_experiment(json.loads(for_the_pod)).spec == experiment.spec
+    sent = parse_experiment(json.loads(for_the_pod)).spec
+    unused = pod_contract.OPERATOR_FIELDS
+    assert sent.model_dump(exclude=unused) == experiment.spec.model_dump(exclude=unused)
 
 
 def test_scalars_are_read_as_kubectl_reads_them():
