@@ -31,8 +31,11 @@ generate: .venv/dev-installed
 	$(BIN)/python -m kuberl_api.generate .
 
 lock: .venv/dev-installed
-	$(LOCK) pyproject.toml --group dev -o requirements/dev.txt
+	$(LOCK) pyproject.toml --all-extras --group dev -o requirements/dev.txt
 	$(LOCK) pyproject.toml -c requirements/dev.txt -o requirements/trainer.txt
+	for extra in atari box2d mujoco; do \
+	  $(LOCK) pyproject.toml --extra $$extra -c requirements/dev.txt | grep -vxFf requirements/trainer.txt >requirements/$$extra.txt; \
+	done
 	$(LOCK) --group operator -c requirements/dev.txt -o requirements/operator.txt
 
 $(BIN)/python:

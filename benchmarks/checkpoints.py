@@ -1,29 +1,43 @@
 """What a checkpoint every 5 seconds costs, in Pipelined mode, where no core is idle. Run it on an idle machine.
 
-A cost of a few percent would drown in the noise between runs, so a hundred times as many are also measured.
+Whole runs differ by more than that cost. So within one run, the second that starts with each checkpoint is compared
+with the second before it.
 """
 
 import statistics
-from collections import defaultdict
 
-from common import print_table, spread, trained
+import numpy as np
+from common import print_table, trained
 
-ROUNDS = 5
-NEVER = 1e6
-SETTINGS = ("rollouts.mode=Pipelined", "stop.steps=1500000", f"evaluation.every.seconds={NEVER}")
+from kuberl_trainer.run_folder.checkpoints import MANIFEST, list_checkpoints
+from kuberl_trainer.run_folder.history import read_history
+from kuberl_trainer.stores.folder import FolderStore
+
+PERIOD, WINDOW = 5, 1.0
+SETTINGS = (
+    "rollouts.mode=Pipelined",
+    "stop.steps=6000000",
+    "evaluation.every.seconds=1e6",
+    f"checkpoints={{every: {{seconds: {PERIOD}}}, keep: 1000}}",
+)
 
 
 def main() -> None:
-    speeds: dict[float, list[float]] = defaultdict(list)
-    for _ in range(ROUNDS):
-        for seconds in (NEVER, 5, 0.05):
-            with trained("examples/smallest.yaml", *SETTINGS, f"checkpoints.every.seconds={seconds}") as run:
-                speeds[seconds].append(run.result["stepsPerSecond"])
-    rows = []
-    for seconds, values in speeds.items():
-        cost = 1 - statistics.median(values) / statistics.median(speeds[NEVER])
-        rows.append(["Only at the end" if seconds == NEVER else f"Every {seconds} s", spread(values), f"{cost:.1%}"])
-    print_table(["Checkpoints", "Steps per second: median (range)", "Cost"], rows)
+    with trained("examples/smallest.yaml", *SETTINGS) as run:
+        store = FolderStore(run.folder)
+        seconds, steps, times = ([row[name] for row in read_history(store)] for name in ("seconds", "steps", "time"))
+        costs, delays = [], []
+        for checkpoint in list_checkpoints(store):
+            start = checkpoint.progress.seconds
+            if start + WINDOW < seconds[-1]:
+                before, after = np.diff(np.interp([start - WINDOW, start, start + WINDOW], seconds, steps))
+                costs.append((before - after) / (PERIOD * run.result["stepsPerSecond"]))
+                delays.append(
+                    (run.folder / checkpoint.key(MANIFEST)).stat().st_mtime - np.interp(start, seconds, times)
+                )
+    cost = f"{statistics.fmean(costs):.1%} ± {2 * statistics.stdev(costs) / len(costs) ** 0.5:.1%}"
+    row = [len(costs), f"{run.result['stepsPerSecond']:,.0f}", cost, f"{max(delays):.2f} s"]
+    print_table(["Checkpoints", "Steps per second", "Cost ± 2 standard errors", "The longest write"], [row])
 
 
 if __name__ == "__main__":

@@ -17,34 +17,43 @@ from kuberl_trainer.cpus import cpu_limit
 
 ROOT = Path(__file__).parents[1]
 KUBERL = str(Path(sys.executable).with_name("kuberl"))
+FRESH_EPISODES, FRESH_SEED = 100, 1000
 
 
 @dataclass(frozen=True)
 class Finished:
     folder: Path
     result: dict[str, Any]
-    command_seconds: float
 
 
 @contextmanager
-def trained(manifest: str, *settings: str, watch: Callable[[int], None] | None = None) -> Iterator[Finished]:
+def trained(
+    manifest: str, *settings: str, watch: Callable[[int], None] | None = None, options: Sequence[str] = ()
+) -> Iterator[Finished]:
     """`watch` is given the command's process id, a few times a second."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as output:
         command = [KUBERL, "run", str(ROOT / manifest), "--out", scratch, *(f"--set=spec.{s}" for s in settings)]
-        start = time.monotonic()
-        with subprocess.Popen(command, stdout=output, stderr=output) as process:
+        with subprocess.Popen([*command, *options], stdout=output, stderr=output) as process:
             while watch and process.poll() is None:
                 watch(process.pid)
                 time.sleep(0.5)
         if process.returncode:
             output.seek(0)
             sys.exit(output.read())
-        yield Finished(Path(scratch), json.loads(Path(scratch, "result.json").read_text()), time.monotonic() - start)
+        yield Finished(Path(scratch), json.loads(Path(scratch, "result.json").read_text()))
 
 
 def evaluate(folder: Path, *options: str) -> float:
-    """On 100 episodes that the run has not seen."""
-    command = [KUBERL, "evaluate", str(folder), "--json", "--episodes=100", "--seed=1000", *options]
+    """On episodes that the run has not seen."""
+    command = [
+        KUBERL,
+        "evaluate",
+        str(folder),
+        "--json",
+        f"--episodes={FRESH_EPISODES}",
+        f"--seed={FRESH_SEED}",
+        *options,
+    ]
     return float(json.loads(subprocess.check_output(command))["meanReturn"])
 
 

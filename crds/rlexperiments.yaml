@@ -70,6 +70,11 @@ spec:
                     type: string
                     minLength: 1
                     maxLength: 256
+                  entryPoint:
+                    description: A gymnasium.Env class or a function, as module:name.
+                    type: string
+                    maxLength: 256
+                    pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
                   kwargs:
                     description: Keyword arguments for the environment.
                     type: object
@@ -80,8 +85,493 @@ spec:
                     maximum: 9007199254740992
                     minimum: 1
                     format: int64
-                required:
-                - id
+                  atari:
+                    description: The usual preprocessing of Atari games; no filters are needed.
+                    type: object
+                    properties:
+                      noopMax:
+                        description: 'A game starts with up to so many idle frames. Default: 30.'
+                        type: integer
+                        maximum: 1000
+                        minimum: 0
+                        default: 30
+                        format: int64
+                      frameSkip:
+                        description: 'Frames for each step; it shows the last two''s maximum. Default: 4.'
+                        type: integer
+                        maximum: 64
+                        minimum: 1
+                        default: 4
+                        format: int64
+                      stickyActions:
+                        description: 'The chance that a frame repeats the action before. Default: 0.0.'
+                        type: number
+                        maximum: 1
+                        minimum: 0
+                        default: 0.0
+                      episodicLife:
+                        description: 'In training, a lost life is an end. Returns are still whole games''. Default:
+                          true.'
+                        type: boolean
+                        default: true
+                      fire:
+                        description: 'Presses FIRE to start each life, in games that have it. Default: true.'
+                        type: boolean
+                        default: true
+                      size:
+                        description: 'The height and width of a frame. Default: 84.'
+                        type: integer
+                        maximum: 256
+                        minimum: 8
+                        default: 84
+                        format: int64
+                      grayscale:
+                        description: 'Drops the colours. Default: true.'
+                        type: boolean
+                        default: true
+                      stack:
+                        description: 'Frames shown at once, unless filters has its own stack. Default: 4.'
+                        type: integer
+                        maximum: 64
+                        minimum: 1
+                        default: 4
+                        format: int64
+                      clipRewards:
+                        description: 'Clips rewards to -1..1 for learning, before any reward filter. Default: true.'
+                        type: boolean
+                        default: true
+                  wrappers:
+                    description: Each is called with the environment, the innermost first.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        entryPoint:
+                          description: What to call, as module:name.
+                          type: string
+                          maxLength: 256
+                          pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                        kwargs:
+                          description: Its keyword arguments.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - entryPoint
+                    maxItems: 32
+                  actionMask:
+                    description: 'Where to find which discrete actions are allowed: true or 1 for each.'
+                    type: object
+                    properties:
+                      infoKey:
+                        description: A key of the info from reset and step.
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                      observationKey:
+                        description: A key of a Dict observation; the network does not see it.
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                      method:
+                        description: A method of the environment, such as action_masks.
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                    x-kubernetes-validations:
+                    - rule: '[has(self.infoKey), has(self.observationKey), has(self.method)].exists_one(given, given)'
+                      message: 'needs exactly one of: infoKey, observationKey, method'
+                  infoKeys:
+                    description: Numbers to report from each episode's last info.
+                    type: array
+                    items:
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                    maxItems: 32
+                x-kubernetes-validations:
+                - rule: '[has(self.id), has(self.entryPoint)].exists_one(given, given)'
+                  message: 'needs exactly one of: id, entryPoint'
+              filters:
+                description: What stands between environment and agent.
+                type: object
+                properties:
+                  observation:
+                    description: In order, from the environment to the agent.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        key:
+                          description: The part of a Dict or Tuple to filter, such as sensors.camera.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                        crop:
+                          description: Keeps a box of indices.
+                          type: object
+                          properties:
+                            low:
+                              description: The first index kept on each leading axis.
+                              type: array
+                              items:
+                                type: integer
+                                maximum: 2147483648
+                                minimum: -2147483648
+                                format: int64
+                              minItems: 1
+                              maxItems: 32
+                            high:
+                              description: The first index not kept; -1 is the end.
+                              type: array
+                              items:
+                                type: integer
+                                maximum: 2147483648
+                                minimum: -2147483648
+                                format: int64
+                              minItems: 1
+                              maxItems: 32
+                          required:
+                          - low
+                          - high
+                        rescaleToSize:
+                          description: Resizes an image.
+                          type: object
+                          properties:
+                            height:
+                              description: In pixels.
+                              type: integer
+                              maximum: 8192
+                              minimum: 1
+                              format: int64
+                            width:
+                              description: In pixels.
+                              type: integer
+                              maximum: 8192
+                              minimum: 1
+                              format: int64
+                            interpolation:
+                              description: 'area is best for shrinking a lot. Default: bilinear.'
+                              enum:
+                              - bilinear
+                              - nearest
+                              - area
+                              type: string
+                              default: bilinear
+                          required:
+                          - height
+                          - width
+                        rescaleByFactor:
+                          description: Resizes an image by a factor.
+                          type: object
+                          properties:
+                            factor:
+                              description: Multiplies height and width.
+                              type: number
+                              maximum: 16
+                              exclusiveMinimum: true
+                              minimum: 0
+                            interpolation:
+                              description: 'area is best for shrinking a lot. Default: bilinear.'
+                              enum:
+                              - bilinear
+                              - nearest
+                              - area
+                              type: string
+                              default: bilinear
+                          required:
+                          - factor
+                        grayscale:
+                          description: Takes the luma of an RGB image.
+                          type: object
+                          properties: {}
+                        toUint8:
+                          description: Maps a range to 0..255, which makes frames smaller.
+                          type: object
+                          properties:
+                            low:
+                              description: 'Becomes 0. Default: the space''s lower bound.'
+                              type: number
+                            high:
+                              description: 'Becomes 255. Default: the space''s upper bound.'
+                              type: number
+                        squeeze:
+                          description: Removes axes that are 1 long.
+                          type: object
+                          properties:
+                            axis:
+                              description: 'The axis to remove. Default: all that are 1 long.'
+                              type: integer
+                              maximum: 31
+                              minimum: -32
+                              format: int64
+                        moveAxis:
+                          description: Moves an axis, such as the channels to the end.
+                          type: object
+                          properties:
+                            source:
+                              description: The axis to move.
+                              type: integer
+                              maximum: 31
+                              minimum: -32
+                              format: int64
+                            destination:
+                              description: Its new position.
+                              type: integer
+                              maximum: 31
+                              minimum: -32
+                              format: int64
+                          required:
+                          - source
+                          - destination
+                        select:
+                          description: Keeps or drops parts of a vector or keys of a Dict.
+                          type: object
+                          properties:
+                            indices:
+                              description: Elements of a vector.
+                              type: array
+                              items:
+                                type: integer
+                                maximum: 2147483648
+                                minimum: -2147483648
+                                format: int64
+                              minItems: 1
+                              maxItems: 4096
+                            keys:
+                              description: Keys of a Dict.
+                              type: array
+                              items:
+                                type: string
+                                minLength: 1
+                                maxLength: 253
+                              minItems: 1
+                              maxItems: 256
+                            drop:
+                              description: 'Drops the named parts, instead of keeping only them. Default: false.'
+                              type: boolean
+                              default: false
+                          x-kubernetes-validations:
+                          - rule: '[has(self.indices), has(self.keys)].exists_one(given, given)'
+                            message: 'needs exactly one of: indices, keys'
+                        clip:
+                          description: Confines the values.
+                          type: object
+                          properties:
+                            low:
+                              description: 'The lowest value. Default: none.'
+                              type: number
+                            high:
+                              description: 'The highest value. Default: none.'
+                              type: number
+                          x-kubernetes-validations:
+                          - rule: 'has(self.low) && has(self.high) ? self.low <= self.high : has(self.low) || has(self.high)'
+                            message: needs low or high, and low cannot be above high
+                        custom:
+                          description: A subclass of kuberl.Filter.
+                          type: object
+                          properties:
+                            entryPoint:
+                              description: What to call, as module:name.
+                              type: string
+                              maxLength: 256
+                              pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                            kwargs:
+                              description: Its keyword arguments.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - entryPoint
+                        normalize:
+                          description: Standardises by a running mean and variance. Only stack may follow it.
+                          type: object
+                          properties:
+                            clip:
+                              description: 'The result stays within plus and minus this. Default: 10.0.'
+                              type: number
+                              exclusiveMinimum: true
+                              default: 10.0
+                              minimum: 0
+                        stack:
+                          description: Shows the last frames, the newest last. Nothing may follow it.
+                          type: object
+                          properties:
+                            size:
+                              description: 'How many frames. Default: 4.'
+                              type: integer
+                              maximum: 64
+                              minimum: 1
+                              default: 4
+                              format: int64
+                      x-kubernetes-validations:
+                      - rule: '[has(self.crop), has(self.rescaleToSize), has(self.rescaleByFactor), has(self.grayscale),
+                          has(self.toUint8), has(self.squeeze), has(self.moveAxis), has(self.select), has(self.clip),
+                          has(self.custom), has(self.normalize), has(self.stack)].exists_one(given, given)'
+                        message: 'needs exactly one of: crop, rescaleToSize, rescaleByFactor, grayscale, toUint8,
+                          squeeze, moveAxis, select, clip, custom, normalize, stack'
+                    maxItems: 32
+                  reward:
+                    description: In order. Reported returns are never filtered.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        clip:
+                          description: Confines the reward.
+                          type: object
+                          properties:
+                            low:
+                              description: 'The lowest value. Default: none.'
+                              type: number
+                            high:
+                              description: 'The highest value. Default: none.'
+                              type: number
+                          x-kubernetes-validations:
+                          - rule: 'has(self.low) && has(self.high) ? self.low <= self.high : has(self.low) || has(self.high)'
+                            message: needs low or high, and low cannot be above high
+                        rescale:
+                          description: Multiplies the reward.
+                          type: object
+                          properties:
+                            factor:
+                              description: Multiplies each reward.
+                              type: number
+                          required:
+                          - factor
+                        normalize:
+                          description: Divides by the deviation of the discounted return.
+                          type: object
+                          properties:
+                            clip:
+                              description: 'The result stays within plus and minus this. Default: 10.0.'
+                              type: number
+                              exclusiveMinimum: true
+                              default: 10.0
+                              minimum: 0
+                            discount:
+                              description: 'Of the return. Default: the agent''s, or else 0.99.'
+                              type: number
+                              maximum: 1
+                              minimum: 0
+                        center:
+                          description: Subtracts a moving mean.
+                          type: object
+                          properties:
+                            window:
+                              description: 'About how many steps the moving mean remembers. Default: 10000.'
+                              type: integer
+                              maximum: 1099511627776
+                              minimum: 1
+                              default: 10000
+                              format: int64
+                        custom:
+                          description: A subclass of kuberl.Filter. Not after normalize or center.
+                          type: object
+                          properties:
+                            entryPoint:
+                              description: What to call, as module:name.
+                              type: string
+                              maxLength: 256
+                              pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                            kwargs:
+                              description: Its keyword arguments.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - entryPoint
+                      x-kubernetes-validations:
+                      - rule: '[has(self.clip), has(self.rescale), has(self.normalize), has(self.center), has(self.custom)].exists_one(given,
+                          given)'
+                        message: 'needs exactly one of: clip, rescale, normalize, center, custom'
+                    maxItems: 32
+                  action:
+                    description: Listed from the environment's side.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        key:
+                          description: The part of a Dict or Tuple to filter.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                        discretize:
+                          description: Turns a Box into the points of a grid, end points included.
+                          type: object
+                          properties:
+                            bins:
+                              description: 'How many: one number, or one for each dimension.'
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - bins
+                        restrict:
+                          description: Confines a Box to a smaller one.
+                          type: object
+                          properties:
+                            low:
+                              description: 'The agent''s lower bound: one number, or one for each element.'
+                              x-kubernetes-preserve-unknown-fields: true
+                            high:
+                              description: 'The agent''s upper bound: one number, or one for each element.'
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - low
+                          - high
+                        rescale:
+                          description: Maps the agent's range linearly to the environment's.
+                          type: object
+                          properties:
+                            low:
+                              description: 'The agent''s lower bound: one number, or one for each element.'
+                              x-kubernetes-preserve-unknown-fields: true
+                            high:
+                              description: 'The agent''s upper bound: one number, or one for each element.'
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - low
+                          - high
+                        attentionGrid:
+                          description: Turns a Box of two corners into the cells of a grid.
+                          type: object
+                          properties:
+                            bins:
+                              description: 'How many: one number, or one for each dimension.'
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - bins
+                        map:
+                          description: Lets the agent choose from a table of actions.
+                          type: object
+                          properties:
+                            actions:
+                              description: The environment's action for each of the agent's.
+                              type: array
+                              items:
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              maxItems: 4096
+                          required:
+                          - actions
+                        custom:
+                          description: A subclass of kuberl.Filter.
+                          type: object
+                          properties:
+                            entryPoint:
+                              description: What to call, as module:name.
+                              type: string
+                              maxLength: 256
+                              pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                            kwargs:
+                              description: Its keyword arguments.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - entryPoint
+                      x-kubernetes-validations:
+                      - rule: '[has(self.discretize), has(self.restrict), has(self.rescale), has(self.attentionGrid),
+                          has(self.map), has(self.custom)].exists_one(given, given)'
+                        message: 'needs exactly one of: discretize, restrict, rescale, attentionGrid, map, custom'
+                    maxItems: 32
+                default: {}
               agent:
                 description: The algorithm, with its settings.
                 type: object
@@ -91,11 +581,11 @@ spec:
                     type: object
                     properties:
                       stepsPerUpdate:
-                        description: 'Steps collected for each update, over all workers, however many are alive.
-                          Default: 2048.'
+                        description: 'Steps collected for each update, over all workers, however many. Default:
+                          2048.'
                         type: integer
                         maximum: 4194304
-                        minimum: 2
+                        minimum: 1
                         default: 2048
                         format: int64
                       minibatchSize:
@@ -163,6 +653,13 @@ spec:
                         maximum: 2
                         minimum: -20
                         default: 0.0
+                      sequenceLength:
+                        description: 'For a recurrent network: the steps that a gradient flows through. Default:
+                          16.'
+                        type: integer
+                        maximum: 1024
+                        minimum: 1
+                        format: int64
                       schedules:
                         description: Settings that move linearly during the run.
                         type: object
@@ -184,8 +681,116 @@ spec:
                                 format: int64
                             required:
                             - to
+                          entropyCoefficient:
+                            description: Moves entropyCoefficient.
+                            type: object
+                            properties:
+                              to:
+                                description: The value at the end. The start is the setting's own value.
+                                type: number
+                                minimum: 0
+                              overSteps:
+                                description: 'The length in steps. Default: stop.steps as it is when the run first
+                                  starts.'
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            required:
+                            - to
                           clipRange:
                             description: Moves clipRange.
+                            type: object
+                            properties:
+                              to:
+                                description: The value at the end. The start is the setting's own value.
+                                type: number
+                                minimum: 0
+                              overSteps:
+                                description: 'The length in steps. Default: stop.steps as it is when the run first
+                                  starts.'
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            required:
+                            - to
+                        default: {}
+                    x-kubernetes-validations:
+                    - rule: self.minibatchSize <= self.stepsPerUpdate
+                      message: minibatchSize cannot be larger than stepsPerUpdate
+                  impala:
+                    description: An actor-critic that corrects for old policies, with V-trace.
+                    type: object
+                    properties:
+                      stepsPerUpdate:
+                        description: 'Steps collected for each update, over all workers, however many. Default:
+                          256.'
+                        type: integer
+                        maximum: 4194304
+                        minimum: 1
+                        default: 256
+                        format: int64
+                      learningRate:
+                        description: 'Adam''s step size. Default: 0.001.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 0.001
+                        minimum: 0
+                      discount:
+                        description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                        type: number
+                        maximum: 1
+                        minimum: 0
+                        default: 0.99
+                      rhoClip:
+                        description: 'V-trace''s limit on the importance weight of an error. Default: 1.0.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 1.0
+                        minimum: 0
+                      traceClip:
+                        description: 'V-trace''s limit on the weight that carries later errors back. Default: 1.0.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 1.0
+                        minimum: 0
+                      entropyCoefficient:
+                        description: 'The weight of the entropy bonus in the loss. Default: 0.01.'
+                        type: number
+                        minimum: 0
+                        default: 0.01
+                      valueCoefficient:
+                        description: 'The weight of the value error in the loss. Default: 0.25.'
+                        type: number
+                        minimum: 0
+                        default: 0.25
+                      maxGradientNorm:
+                        description: 'Longer gradients are scaled down to this norm. Default: 0.5.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 0.5
+                        minimum: 0
+                      initialLogStd:
+                        description: 'For Box actions: the logarithm of the noise''s deviation at the start. Default:
+                          0.0.'
+                        type: number
+                        maximum: 2
+                        minimum: -20
+                        default: 0.0
+                      sequenceLength:
+                        description: 'For a recurrent network: the steps that a gradient flows through. Default:
+                          16.'
+                        type: integer
+                        maximum: 1024
+                        minimum: 1
+                        format: int64
+                      schedules:
+                        description: Settings that move linearly during the run.
+                        type: object
+                        properties:
+                          learningRate:
+                            description: Moves learningRate.
                             type: object
                             properties:
                               to:
@@ -219,18 +824,684 @@ spec:
                             required:
                             - to
                         default: {}
+                  dqn:
+                    description: Deep Q-learning for discrete actions, up to Rainbow and Ape-X.
+                    type: object
+                    properties:
+                      stepsPerUpdate:
+                        description: 'Steps collected for each update, over all workers, however many. Default:
+                          64.'
+                        type: integer
+                        maximum: 4194304
+                        minimum: 1
+                        default: 64
+                        format: int64
+                      learningRate:
+                        description: 'Adam''s step size. Default: 0.0005.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 0.0005
+                        minimum: 0
+                      discount:
+                        description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                        type: number
+                        maximum: 1
+                        minimum: 0
+                        default: 0.99
+                      batchSize:
+                        description: 'Samples from the replay in each gradient step. Default: 64.'
+                        type: integer
+                        maximum: 65536
+                        minimum: 1
+                        default: 64
+                        format: int64
+                      warmupSteps:
+                        description: 'Steps of random actions before learning starts. Default: 1000.'
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 0
+                        default: 1000
+                        format: int64
+                      replayRatio:
+                        description: 'Gradient steps for each step. Default: 0.25.'
+                        type: number
+                        maximum: 1024
+                        exclusiveMinimum: true
+                        default: 0.25
+                        minimum: 0
+                      nStep:
+                        description: 'Rewards that are summed before a value is bootstrapped. Default: 1.'
+                        type: integer
+                        maximum: 64
+                        minimum: 1
+                        default: 1
+                        format: int64
+                      targetUpdate:
+                        description: 'How the target network follows. Default: {rate: 0.005}; for dqn, every 256
+                          steps.'
+                        type: object
+                        properties:
+                          every:
+                            description: Copies the weights to the target network.
+                            type: object
+                            properties:
+                              steps:
+                                description: After the gradient steps that so many steps earn.
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                              updates:
+                                description: After so many updates.
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            x-kubernetes-validations:
+                            - rule: '[has(self.steps), has(self.updates)].exists_one(given, given)'
+                              message: 'needs exactly one of: steps, updates'
+                          rate:
+                            description: Moves the target by this share each gradient step (tau).
+                            type: number
+                            maximum: 1
+                            exclusiveMinimum: true
+                            minimum: 0
+                        x-kubernetes-validations:
+                        - rule: '[has(self.every), has(self.rate)].exists_one(given, given)'
+                          message: 'needs exactly one of: every, rate'
+                      replay:
+                        description: The memory of past steps.
+                        type: object
+                        properties:
+                          capacity:
+                            description: 'Rows: one for each step, and one for each episode''s final observation.
+                              Default: 1000000.'
+                            type: integer
+                            maximum: 2147483648
+                            minimum: 4
+                            default: 1000000
+                            format: int64
+                          chunkLength:
+                            description: 'Consecutive rows in each sample. Default: 1, or 16 for a recurrent network.'
+                            type: integer
+                            maximum: 1024
+                            minimum: 1
+                            format: int64
+                          burnIn:
+                            description: 'For a recurrent network: earlier rows that refresh its memory. Default:
+                              8.'
+                            type: integer
+                            maximum: 1024
+                            minimum: 0
+                            format: int64
+                          prioritized:
+                            description: Samples steps with large errors more often.
+                            type: object
+                            properties:
+                              alpha:
+                                description: 'A step''s priority is its error to this power; 0 is uniform. Default:
+                                  0.6.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.6
+                              beta:
+                                description: 'The strength of the importance weights. It rises to 1 over stop.steps.
+                                  Default: 0.4.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.4
+                          checkpoint:
+                            description: 'Saves the replay in checkpoints. Otherwise a resumed run refills it before
+                              it learns. Default: false.'
+                            type: boolean
+                            default: false
+                        default: {}
+                      schedules:
+                        description: Settings that move linearly during the run.
+                        type: object
+                        properties:
+                          learningRate:
+                            description: Moves learningRate.
+                            type: object
+                            properties:
+                              to:
+                                description: The value at the end. The start is the setting's own value.
+                                type: number
+                                minimum: 0
+                              overSteps:
+                                description: 'The length in steps. Default: stop.steps as it is when the run first
+                                  starts.'
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            required:
+                            - to
+                        default: {}
+                      maxGradientNorm:
+                        description: 'Longer gradients are scaled down to this norm. Default: 10.0.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 10.0
+                        minimum: 0
+                      exploration:
+                        description: 'Default: {epsilonGreedy: {}}, or with noisy, the noise alone.'
+                        type: object
+                        properties:
+                          epsilonGreedy:
+                            description: A random action, with a chance that falls.
+                            type: object
+                            properties:
+                              start:
+                                description: 'The chance of a random action at first. Default: 1.0.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 1.0
+                              end:
+                                description: 'The chance at the end of the linear fall. Default: 0.05.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.05
+                              overSteps:
+                                description: 'The length of the fall. Default: a tenth of stop.steps, or else 10000.'
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                          epsilonPerActor:
+                            description: A fixed chance for each environment (Ape-X).
+                            type: object
+                            properties:
+                              base:
+                                description: 'The first environment''s epsilon. Default: 0.4.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.4
+                              spread:
+                                description: 'Environment i of N has base ^ (1 + spread * i / (N - 1)). Default:
+                                  7.0.'
+                                type: number
+                                minimum: 0
+                                default: 7.0
+                          boltzmann:
+                            description: Better actions more often.
+                            type: object
+                            properties:
+                              temperature:
+                                description: 'Actions are drawn by the softmax of their values over this. Default:
+                                  1.0.'
+                                type: number
+                                exclusiveMinimum: true
+                                default: 1.0
+                                minimum: 0
+                        x-kubernetes-validations:
+                        - rule: '[has(self.epsilonGreedy), has(self.epsilonPerActor), has(self.boltzmann)].exists_one(given,
+                            given)'
+                          message: 'needs exactly one of: epsilonGreedy, epsilonPerActor, boltzmann'
+                      double:
+                        description: 'The online network picks the next action, and the target values it. Default:
+                          false.'
+                        type: boolean
+                        default: false
+                      dueling:
+                        description: 'Separate heads for the state''s value and the actions'' advantages. Default:
+                          false.'
+                        type: boolean
+                        default: false
+                      categorical:
+                        description: Learns each return's distribution, as C51 does.
+                        type: object
+                        properties:
+                          atoms:
+                            description: 'The returns that the distribution can take. Default: 51.'
+                            type: integer
+                            maximum: 1001
+                            minimum: 2
+                            default: 51
+                            format: int64
+                          low:
+                            description: 'The lowest of them. The range must cover the discounted returns. Default:
+                              -10.0.'
+                            type: number
+                            default: -10.0
+                          high:
+                            description: 'The highest of them. Default: 10.0.'
+                            type: number
+                            default: 10.0
+                        x-kubernetes-validations:
+                        - rule: self.low < self.high
+                          message: low must be below high
+                      noisy:
+                        description: Explores with learned noise on the heads' weights.
+                        type: object
+                        properties:
+                          deviation:
+                            description: 'The noise''s scale at the start, over the root of a layer''s inputs. Default:
+                              0.5.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 0.5
+                            minimum: 0
                     x-kubernetes-validations:
-                    - rule: self.minibatchSize <= self.stepsPerUpdate
-                      message: minibatchSize cannot be larger than stepsPerUpdate
+                    - rule: self.replay.capacity >= 2 * self.batchSize
+                      message: replay.capacity must hold at least two batches, since episodes' ends take rows too
+                  sac:
+                    description: Soft actor-critic, for bounded Box actions.
+                    type: object
+                    properties:
+                      stepsPerUpdate:
+                        description: 'Steps collected for each update, over all workers, however many. Default:
+                          32.'
+                        type: integer
+                        maximum: 4194304
+                        minimum: 1
+                        default: 32
+                        format: int64
+                      learningRate:
+                        description: 'Adam''s step size. Default: 0.0003.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 0.0003
+                        minimum: 0
+                      discount:
+                        description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                        type: number
+                        maximum: 1
+                        minimum: 0
+                        default: 0.99
+                      batchSize:
+                        description: 'Samples from the replay in each gradient step. Default: 256.'
+                        type: integer
+                        maximum: 65536
+                        minimum: 1
+                        default: 256
+                        format: int64
+                      warmupSteps:
+                        description: 'Steps of random actions before learning starts. Default: 100.'
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 0
+                        default: 100
+                        format: int64
+                      replayRatio:
+                        description: 'Gradient steps for each step. Default: 1.0.'
+                        type: number
+                        maximum: 1024
+                        exclusiveMinimum: true
+                        default: 1.0
+                        minimum: 0
+                      nStep:
+                        description: 'Rewards that are summed before a value is bootstrapped. Default: 1.'
+                        type: integer
+                        maximum: 64
+                        minimum: 1
+                        default: 1
+                        format: int64
+                      targetUpdate:
+                        description: 'How the target network follows. Default: {rate: 0.005}; for dqn, every 256
+                          steps.'
+                        type: object
+                        properties:
+                          every:
+                            description: Copies the weights to the target network.
+                            type: object
+                            properties:
+                              steps:
+                                description: After the gradient steps that so many steps earn.
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                              updates:
+                                description: After so many updates.
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            x-kubernetes-validations:
+                            - rule: '[has(self.steps), has(self.updates)].exists_one(given, given)'
+                              message: 'needs exactly one of: steps, updates'
+                          rate:
+                            description: Moves the target by this share each gradient step (tau).
+                            type: number
+                            maximum: 1
+                            exclusiveMinimum: true
+                            minimum: 0
+                        x-kubernetes-validations:
+                        - rule: '[has(self.every), has(self.rate)].exists_one(given, given)'
+                          message: 'needs exactly one of: every, rate'
+                      replay:
+                        description: The memory of past steps.
+                        type: object
+                        properties:
+                          capacity:
+                            description: 'Rows: one for each step, and one for each episode''s final observation.
+                              Default: 1000000.'
+                            type: integer
+                            maximum: 2147483648
+                            minimum: 4
+                            default: 1000000
+                            format: int64
+                          chunkLength:
+                            description: 'Consecutive rows in each sample. Default: 1, or 16 for a recurrent network.'
+                            type: integer
+                            maximum: 1024
+                            minimum: 1
+                            format: int64
+                          burnIn:
+                            description: 'For a recurrent network: earlier rows that refresh its memory. Default:
+                              8.'
+                            type: integer
+                            maximum: 1024
+                            minimum: 0
+                            format: int64
+                          prioritized:
+                            description: Samples steps with large errors more often.
+                            type: object
+                            properties:
+                              alpha:
+                                description: 'A step''s priority is its error to this power; 0 is uniform. Default:
+                                  0.6.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.6
+                              beta:
+                                description: 'The strength of the importance weights. It rises to 1 over stop.steps.
+                                  Default: 0.4.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.4
+                          checkpoint:
+                            description: 'Saves the replay in checkpoints. Otherwise a resumed run refills it before
+                              it learns. Default: false.'
+                            type: boolean
+                            default: false
+                        default: {}
+                      schedules:
+                        description: Settings that move linearly during the run.
+                        type: object
+                        properties:
+                          learningRate:
+                            description: Moves learningRate.
+                            type: object
+                            properties:
+                              to:
+                                description: The value at the end. The start is the setting's own value.
+                                type: number
+                                minimum: 0
+                              overSteps:
+                                description: 'The length in steps. Default: stop.steps as it is when the run first
+                                  starts.'
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            required:
+                            - to
+                        default: {}
+                      temperature:
+                        description: 'The weight of the entropy, at the start. Default: 1.0.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 1.0
+                        minimum: 0
+                      learnTemperature:
+                        description: 'Moves the temperature so that the entropy meets its target. Default: true.'
+                        type: boolean
+                        default: true
+                      targetEntropy:
+                        description: 'Default: minus the number of the action''s elements.'
+                        type: number
+                    x-kubernetes-validations:
+                    - rule: self.replay.capacity >= 2 * self.batchSize
+                      message: replay.capacity must hold at least two batches, since episodes' ends take rows too
+                  td3:
+                    description: Twin delayed DDPG, for bounded Box actions.
+                    type: object
+                    properties:
+                      stepsPerUpdate:
+                        description: 'Steps collected for each update, over all workers, however many. Default:
+                          32.'
+                        type: integer
+                        maximum: 4194304
+                        minimum: 1
+                        default: 32
+                        format: int64
+                      learningRate:
+                        description: 'Adam''s step size. Default: 0.001.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 0.001
+                        minimum: 0
+                      discount:
+                        description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                        type: number
+                        maximum: 1
+                        minimum: 0
+                        default: 0.99
+                      batchSize:
+                        description: 'Samples from the replay in each gradient step. Default: 256.'
+                        type: integer
+                        maximum: 65536
+                        minimum: 1
+                        default: 256
+                        format: int64
+                      warmupSteps:
+                        description: 'Steps of random actions before learning starts. Default: 100.'
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 0
+                        default: 100
+                        format: int64
+                      replayRatio:
+                        description: 'Gradient steps for each step. Default: 1.0.'
+                        type: number
+                        maximum: 1024
+                        exclusiveMinimum: true
+                        default: 1.0
+                        minimum: 0
+                      nStep:
+                        description: 'Rewards that are summed before a value is bootstrapped. Default: 1.'
+                        type: integer
+                        maximum: 64
+                        minimum: 1
+                        default: 1
+                        format: int64
+                      targetUpdate:
+                        description: 'How the target network follows. Default: {rate: 0.005}; for dqn, every 256
+                          steps.'
+                        type: object
+                        properties:
+                          every:
+                            description: Copies the weights to the target network.
+                            type: object
+                            properties:
+                              steps:
+                                description: After the gradient steps that so many steps earn.
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                              updates:
+                                description: After so many updates.
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            x-kubernetes-validations:
+                            - rule: '[has(self.steps), has(self.updates)].exists_one(given, given)'
+                              message: 'needs exactly one of: steps, updates'
+                          rate:
+                            description: Moves the target by this share each gradient step (tau).
+                            type: number
+                            maximum: 1
+                            exclusiveMinimum: true
+                            minimum: 0
+                        x-kubernetes-validations:
+                        - rule: '[has(self.every), has(self.rate)].exists_one(given, given)'
+                          message: 'needs exactly one of: every, rate'
+                      replay:
+                        description: The memory of past steps.
+                        type: object
+                        properties:
+                          capacity:
+                            description: 'Rows: one for each step, and one for each episode''s final observation.
+                              Default: 1000000.'
+                            type: integer
+                            maximum: 2147483648
+                            minimum: 4
+                            default: 1000000
+                            format: int64
+                          chunkLength:
+                            description: 'Consecutive rows in each sample. Default: 1, or 16 for a recurrent network.'
+                            type: integer
+                            maximum: 1024
+                            minimum: 1
+                            format: int64
+                          burnIn:
+                            description: 'For a recurrent network: earlier rows that refresh its memory. Default:
+                              8.'
+                            type: integer
+                            maximum: 1024
+                            minimum: 0
+                            format: int64
+                          prioritized:
+                            description: Samples steps with large errors more often.
+                            type: object
+                            properties:
+                              alpha:
+                                description: 'A step''s priority is its error to this power; 0 is uniform. Default:
+                                  0.6.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.6
+                              beta:
+                                description: 'The strength of the importance weights. It rises to 1 over stop.steps.
+                                  Default: 0.4.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.4
+                          checkpoint:
+                            description: 'Saves the replay in checkpoints. Otherwise a resumed run refills it before
+                              it learns. Default: false.'
+                            type: boolean
+                            default: false
+                        default: {}
+                      schedules:
+                        description: Settings that move linearly during the run.
+                        type: object
+                        properties:
+                          learningRate:
+                            description: Moves learningRate.
+                            type: object
+                            properties:
+                              to:
+                                description: The value at the end. The start is the setting's own value.
+                                type: number
+                                minimum: 0
+                              overSteps:
+                                description: 'The length in steps. Default: stop.steps as it is when the run first
+                                  starts.'
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            required:
+                            - to
+                        default: {}
+                      exploration:
+                        description: 'Default: {gaussian: {}}.'
+                        type: object
+                        properties:
+                          gaussian:
+                            description: New noise each step.
+                            type: object
+                            properties:
+                              deviation:
+                                description: 'In half ranges of each element of the action. Default: 0.1.'
+                                type: number
+                                minimum: 0
+                                default: 0.1
+                          ornsteinUhlenbeck:
+                            description: Noise that drifts during an episode.
+                            type: object
+                            properties:
+                              deviation:
+                                description: 'Of each step''s change, in half ranges. Default: 0.2.'
+                                type: number
+                                minimum: 0
+                                default: 0.2
+                              theta:
+                                description: 'The share by which the noise returns towards 0 each step. Default:
+                                  0.15.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.15
+                        x-kubernetes-validations:
+                        - rule: '[has(self.gaussian), has(self.ornsteinUhlenbeck)].exists_one(given, given)'
+                          message: 'needs exactly one of: gaussian, ornsteinUhlenbeck'
+                      critics:
+                        description: 'The lowest of their values is the target. Default: 2.'
+                        type: integer
+                        maximum: 16
+                        minimum: 1
+                        default: 2
+                        format: int64
+                      policyDelay:
+                        description: 'Gradient steps of the critics for each of the policy. Default: 2.'
+                        type: integer
+                        maximum: 1000
+                        minimum: 1
+                        default: 2
+                        format: int64
+                      targetNoise:
+                        description: 'The deviation of the noise on the target''s action. Default: 0.2.'
+                        type: number
+                        minimum: 0
+                        default: 0.2
+                      targetNoiseClip:
+                        description: 'That noise''s limit. Default: 0.5.'
+                        type: number
+                        minimum: 0
+                        default: 0.5
+                    x-kubernetes-validations:
+                    - rule: self.replay.capacity >= 2 * self.batchSize
+                      message: replay.capacity must hold at least two batches, since episodes' ends take rows too
+                  custom:
+                    description: A subclass of kuberl.Agent.
+                    type: object
+                    properties:
+                      entryPoint:
+                        description: What to call, as module:name.
+                        type: string
+                        maxLength: 256
+                        pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                      kwargs:
+                        description: Its keyword arguments.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                    - entryPoint
                 x-kubernetes-validations:
-                - rule: '[has(self.ppo)].exists_one(given, given)'
-                  message: 'needs exactly one of: ppo'
+                - rule: '[has(self.ppo), has(self.impala), has(self.dqn), has(self.sac), has(self.td3), has(self.custom)].exists_one(given,
+                    given)'
+                  message: 'needs exactly one of: ppo, impala, dqn, sac, td3, custom'
               network:
                 description: The layers between observation and action.
                 type: object
                 properties:
                   hidden:
-                    description: 'The width of each dense layer. Default: the agent''s; [64, 64] for PPO.'
+                    description: 'The width of each dense layer. Default: the agent''s; none with atari or custom.'
                     type: array
                     items:
                       type: integer
@@ -239,11 +1510,130 @@ spec:
                       format: int64
                     maxItems: 32
                   activation:
-                    description: 'The function after each dense layer. Default: the agent''s; tanh for PPO.'
+                    description: 'The function after each dense layer. Default: the agent''s.'
                     enum:
                     - tanh
                     - relu
                     type: string
+                  convolutions:
+                    description: 'For each image, with ReLU; [] treats images as vectors. Default: by the image''s
+                      size.'
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        filters:
+                          description: Output channels.
+                          type: integer
+                          maximum: 4096
+                          minimum: 1
+                          format: int64
+                        size:
+                          description: The kernel's height and width. There is no padding.
+                          type: integer
+                          maximum: 64
+                          minimum: 1
+                          format: int64
+                        stride:
+                          description: 'The distance between two positions of the kernel. Default: 1.'
+                          type: integer
+                          maximum: 64
+                          minimum: 1
+                          default: 1
+                          format: int64
+                      required:
+                      - filters
+                      - size
+                    maxItems: 32
+                  encoders:
+                    description: Other layers for single parts of the observation.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        key:
+                          description: A part of the observation, such as sensors.camera.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                        convolutions:
+                          description: 'Default: network.convolutions, if it is an image.'
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              filters:
+                                description: Output channels.
+                                type: integer
+                                maximum: 4096
+                                minimum: 1
+                                format: int64
+                              size:
+                                description: The kernel's height and width. There is no padding.
+                                type: integer
+                                maximum: 64
+                                minimum: 1
+                                format: int64
+                              stride:
+                                description: 'The distance between two positions of the kernel. Default: 1.'
+                                type: integer
+                                maximum: 64
+                                minimum: 1
+                                default: 1
+                                format: int64
+                            required:
+                            - filters
+                            - size
+                          maxItems: 32
+                        hidden:
+                          description: 'Its own dense layers. Default: one after convolutions, else none.'
+                          type: array
+                          items:
+                            type: integer
+                            maximum: 16384
+                            minimum: 1
+                            format: int64
+                          maxItems: 32
+                      required:
+                      - key
+                    maxItems: 64
+                  recurrent:
+                    description: A memory before the dense layers, for ppo, impala and dqn.
+                    type: object
+                    properties:
+                      lstm:
+                        description: A long short-term memory.
+                        type: object
+                        properties:
+                          size:
+                            description: 'The number of cells. Default: 64.'
+                            type: integer
+                            maximum: 16384
+                            minimum: 1
+                            default: 64
+                            format: int64
+                    x-kubernetes-validations:
+                    - rule: '[has(self.lstm)].exists_one(given, given)'
+                      message: 'needs exactly one of: lstm'
+                  custom:
+                    description: Called with the observation space; gives a Keras model from observation to features.
+                    type: object
+                    properties:
+                      entryPoint:
+                        description: What to call, as module:name.
+                        type: string
+                        maxLength: 256
+                        pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                      kwargs:
+                        description: Its keyword arguments.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                    - entryPoint
+                x-kubernetes-validations:
+                - rule: '!has(self.custom) || !has(self.convolutions) && (!has(self.encoders) || size(self.encoders)
+                    == 0)'
+                  message: custom takes the place of convolutions and encoders
                 default: {}
               rollouts:
                 description: How collecting and learning take turns.
@@ -251,12 +1641,32 @@ spec:
                 properties:
                   mode:
                     description: 'Sync collects, then learns. Pipelined collects the next batch while learning,
-                      with a policy exactly one version behind. Default: Sync.'
+                      with a policy exactly one version behind. In Async, no worker waits for another. Default:
+                      Sync.'
                     enum:
                     - Sync
                     - Pipelined
+                    - Async
                     type: string
                     default: Sync
+                  maxPolicyLag:
+                    description: 'In Async: how many versions old the acting policy may be. Default: 4.'
+                    type: integer
+                    maximum: 1000
+                    minimum: 1
+                    format: int64
+                  compression:
+                    description: 'Of the chunks that workers send. It pays for images that cross a network. Default:
+                      none.'
+                    enum:
+                    - none
+                    - zstd
+                    - lz4
+                    type: string
+                    default: none
+                x-kubernetes-validations:
+                - rule: '!has(self.maxPolicyLag) || self.mode == ''Async'''
+                  message: maxPolicyLag needs mode Async
                 default: {}
               workers:
                 description: The processes that play the environment.
@@ -843,6 +2253,43 @@ spec:
                     description: 'Takes the most likely action instead of sampling one. Default: true.'
                     type: boolean
                     default: true
+                  environment:
+                    description: What differs from training's environment.
+                    type: object
+                    properties:
+                      id:
+                        description: Another environment, with the same spaces.
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                      kwargs:
+                        description: Merged over environment.kwargs.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      maxEpisodeSteps:
+                        description: Another time limit.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      wrappers:
+                        description: Instead of environment.wrappers; [] for none.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            entryPoint:
+                              description: What to call, as module:name.
+                              type: string
+                              maxLength: 256
+                              pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                            kwargs:
+                              description: Its keyword arguments.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - entryPoint
+                        maxItems: 32
                 default: {}
               logging:
                 description: The trainer's log.
@@ -1025,6 +2472,24 @@ spec:
                     default: 1800
                     format: int64
                 default: {}
+              code:
+                description: Your own modules. The run keeps a copy, which every pod uses.
+                type: object
+                properties:
+                  configMap:
+                    description: Holds files, or one .zip or .tar.gz. Locally, the manifest's folder takes its place.
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  requirements:
+                    description: Packages for pip to add, from the code's wheels/ folder if it has one, else from
+                      the index.
+                    type: array
+                    items:
+                      type: string
+                      maxLength: 256
+                      pattern: ^[A-Za-z0-9][ -~]*$
+                    maxItems: 64
               setup:
                 description: Functions that every process calls first.
                 type: array
@@ -1234,10 +2699,15 @@ spec:
             - agent
             - stop
             x-kubernetes-validations:
-            - rule: has(self.stop.steps) || !has(self.agent.ppo) || ((!has(self.agent.ppo.schedules.learningRate)
-                || has(self.agent.ppo.schedules.learningRate.overSteps)) && (!has(self.agent.ppo.schedules.clipRange)
-                || has(self.agent.ppo.schedules.clipRange.overSteps)) && (!has(self.agent.ppo.schedules.entropyCoefficient)
-                || has(self.agent.ppo.schedules.entropyCoefficient.overSteps)))
+            - rule: has(self.stop.steps) || (!has(self.agent.ppo) || !has(self.agent.ppo.schedules.learningRate)
+                || has(self.agent.ppo.schedules.learningRate.overSteps)) && (!has(self.agent.ppo) || !has(self.agent.ppo.schedules.entropyCoefficient)
+                || has(self.agent.ppo.schedules.entropyCoefficient.overSteps)) && (!has(self.agent.ppo) || !has(self.agent.ppo.schedules.clipRange)
+                || has(self.agent.ppo.schedules.clipRange.overSteps)) && (!has(self.agent.impala) || !has(self.agent.impala.schedules.learningRate)
+                || has(self.agent.impala.schedules.learningRate.overSteps)) && (!has(self.agent.impala) || !has(self.agent.impala.schedules.entropyCoefficient)
+                || has(self.agent.impala.schedules.entropyCoefficient.overSteps)) && (!has(self.agent.dqn) || !has(self.agent.dqn.schedules.learningRate)
+                || has(self.agent.dqn.schedules.learningRate.overSteps)) && (!has(self.agent.sac) || !has(self.agent.sac.schedules.learningRate)
+                || has(self.agent.sac.schedules.learningRate.overSteps)) && (!has(self.agent.td3) || !has(self.agent.td3.schedules.learningRate)
+                || has(self.agent.td3.schedules.learningRate.overSteps))
               message: a schedule needs overSteps, or else stop.steps
             - rule: has(self.seed) == has(oldSelf.seed) && (!has(self.seed) || self.seed == oldSelf.seed)
               message: seed defines the learning and cannot change; make a new experiment
@@ -1246,6 +2716,9 @@ spec:
                 == oldSelf.environment)
               message: environment defines the learning and cannot change; make a new experiment
               fieldPath: .environment
+            - rule: has(self.filters) == has(oldSelf.filters) && (!has(self.filters) || self.filters == oldSelf.filters)
+              message: filters defines the learning and cannot change; make a new experiment
+              fieldPath: .filters
             - rule: has(self.agent) == has(oldSelf.agent) && (!has(self.agent) || self.agent == oldSelf.agent)
               message: agent defines the learning and cannot change; make a new experiment
               fieldPath: .agent
@@ -1255,6 +2728,9 @@ spec:
             - rule: has(self.rollouts) == has(oldSelf.rollouts) && (!has(self.rollouts) || self.rollouts == oldSelf.rollouts)
               message: rollouts defines the learning and cannot change; make a new experiment
               fieldPath: .rollouts
+            - rule: has(self.code) == has(oldSelf.code) && (!has(self.code) || self.code == oldSelf.code)
+              message: code defines the learning and cannot change; make a new experiment
+              fieldPath: .code
             - rule: has(self.setup) == has(oldSelf.setup) && (!has(self.setup) || self.setup == oldSelf.setup)
               message: setup defines the learning and cannot change; make a new experiment
               fieldPath: .setup

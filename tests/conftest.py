@@ -3,6 +3,10 @@ import os
 import pytest
 from hypothesis import settings
 
+# All learning tests share one TensorFlow, and their networks are small.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from kuberl_api.schema import Choice, Count, Model, Positive
 
 EntryPoint = Annotated[str, Field(max_length=256, pattern=r"^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$")]
+Key = Annotated[str, Field(min_length=1, max_length=253)]
 
 
 class Cadence(Choice):

@@ -4,9 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from kuberl_api.agents import Agent, Network, PpoSchedules
+from kuberl_api.agents import Agent, ImpalaSchedules, PpoSchedules, Schedules
 from kuberl_api.common import Cadence, UserCode
+from kuberl_api.environment import Environment, EnvironmentOverrides
+from kuberl_api.filters import Filters
 from kuberl_api.metadata import Metadata
+from kuberl_api.network import Network
 from kuberl_api.pods import EnvFrom, EnvVar, PodTemplate, Reference, Resources
 from kuberl_api.schema import MAX_COUNT, Count, Model, ObjectName, Rule
 from kuberl_api.stores import DataStore
@@ -20,19 +23,25 @@ MAX_SECONDS = 2**31 - 1
 RunId = Annotated[str, Field(max_length=63, pattern=r"^[A-Za-z0-9][-A-Za-z0-9_.]*$")]
 
 
-class Environment(Model):  # type: ignore[no-redef]
-    id: str = Field(min_length=1, max_length=256, description="Whatever gymnasium.make takes.")
-    kwargs: dict[str, Any] = Field(default_factory=dict, description="Keyword arguments for the environment.")
-    max_episode_steps: Count | None = Field(
-        None, description="Truncates episodes at this length. Default: the environment's own limit."
-    )
-
-
 class Rollouts(Model):
-    mode: Literal["Sync", "Pipelined"] = Field(
+    mode: Literal["Sync", "Pipelined", "Async"] = Field(
         "Sync",
         description="Sync collects, then learns. Pipelined collects the next batch while learning, "
-        "with a policy exactly one version behind.",
+        "with a policy exactly one version behind. In Async, no worker waits for another.",
+    )
+    max_policy_lag: int | None = Field(
+        None, ge=1, le=1000, description="In Async: how many versions old the acting policy may be. Default: 4."
+    )
+    compression: Literal["none", "zstd", "lz4"] = Field(
+        "none", description="Of the chunks that workers send. It pays for images that cross a network."
+    )
+
+    rules = (
+        Rule(
+            "maxPolicyLag needs mode Async",
+            "!has(self.maxPolicyLag) || self.mode == 'Async'",
+            lambda rollouts: rollouts.max_policy_lag is None or rollouts.mode == "Async",
+        ),
     )
 
 
@@ -66,6 +75,7 @@ class Evaluation(Model):
     )
     episodes: int = Field(10, ge=1, le=10000, description="Episodes in each evaluation.")
     deterministic: bool = Field(True, description="Takes the most likely action instead of sampling one.")
+    environment: EnvironmentOverrides | None = Field(None, description="What differs from training's environment.")
 
 
 class Checkpoints(Model):
@@ -132,6 +142,17 @@ class Hook(UserCode):  # type: ignore[no-redef]
     every: Cadence | None = Field(None, description="When its on_fire is called. Default: after every update.")
 
 
+class Code(Model):
+    config_map: ObjectName | None = Field(
+        None, description="Holds files, or one .zip or .tar.gz. Locally, the manifest's folder takes its place."
+    )
+    requirements: list[Annotated[str, Field(max_length=256, pattern=r"^[A-Za-z0-9][ -~]*$")]] = Field(
+        default_factory=list,
+        max_length=64,
+        description="Packages for pip to add, from the code's wheels/ folder if it has one, else from the index.",
+    )
+
+
 class InitFrom(Model):
     run: str = Field(
         min_length=1,
@@ -161,14 +182,18 @@ class InitFrom(Model):
 
 
 def _schedules_have_a_length() -> Rule:
-    schedules = "self.agent.ppo.schedules"
-    each = [f"(!has({schedules}.{n}) || has({schedules}.{n}.overSteps))" for n in PpoSchedules.field_names()]
+    movable = {"ppo": PpoSchedules, "impala": ImpalaSchedules, "dqn": Schedules, "sac": Schedules, "td3": Schedules}
+    each = [
+        f"(!has(self.agent.{agent}) || !has({path}) || has({path}.overSteps))"
+        for agent, schedules in movable.items()
+        for path in (f"self.agent.{agent}.schedules.{name}" for name in schedules.field_names())
+    ]
     return Rule(
         "a schedule needs overSteps, or else stop.steps",
-        f"has(self.stop.steps) || !has(self.agent.ppo) || ({' && '.join(each)})",
+        f"has(self.stop.steps) || {' && '.join(each)}",
         lambda spec: (
             spec.stop.steps is not None
-            or all(schedule is None or schedule.over_steps for _, schedule in spec.agent.chosen[1].schedules)
+            or all(one is None or one.over_steps for _, one in getattr(spec.agent.chosen[1], "schedules", ()))
         ),
     )
 
@@ -176,6 +201,7 @@ def _schedules_have_a_length() -> Rule:
 class Spec(Model):
     seed: int = Field(0, ge=0, le=2**32 - 1, description="Seeds the weights, the environments and the actions.")
     environment: Environment = Field(description="The problem to learn.")
+    filters: Filters = Field(default_factory=Filters, description="What stands between environment and agent.")
     agent: Agent = Field(description="The algorithm, with its settings.")
     network: Network = Field(default_factory=Network, description="The layers between observation and action.")
     rollouts: Rollouts = Field(default_factory=Rollouts, description="How collecting and learning take turns.")
@@ -201,6 +227,7 @@ class Spec(Model):
     )
     stop: Stop = Field(description="When the run is complete: whichever comes first.")
     failure_policy: FailurePolicy = Field(default_factory=FailurePolicy, description="What to do about faults.")
+    code: Code | None = Field(None, description="Your own modules. The run keeps a copy, which every pod uses.")
     setup: list[UserCode] = Field(
         default_factory=list, max_length=64, description="Functions that every process calls first."
     )
@@ -227,7 +254,19 @@ class Spec(Model):
     )
 
     rules = (_schedules_have_a_length(),)
-    immutable = ("seed", "environment", "agent", "network", "rollouts", "setup", "initFrom", "runId", "dataStore")
+    immutable = (
+        "seed",
+        "environment",
+        "filters",
+        "agent",
+        "network",
+        "rollouts",
+        "code",
+        "setup",
+        "initFrom",
+        "runId",
+        "dataStore",
+    )
 
 
 class RLExperiment(Model):

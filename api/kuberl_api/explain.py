@@ -32,7 +32,9 @@ def _sentence(problem: ErrorDetails, root: type[Model]) -> str:
     kind, given = problem["type"], problem["input"]
     if kind == "extra_forbidden":
         known = _model_at(root, problem["loc"][:-1]).field_names()
-        hint = did_you_mean(str(problem["loc"][-1]), known) or f" The fields here are: {', '.join(known)}."
+        hint = did_you_mean(str(problem["loc"][-1]), known) or f" The fields here are: {', '.join(known) or 'none'}."
+        if problem["loc"][-1] == "key" and "filters" in problem["loc"]:
+            hint = " It goes beside the filter, not inside it."
         return f"unknown field.{hint}"
     if kind == "missing":
         return "is required."

@@ -30,6 +30,8 @@ HEALTH_PATH = "/healthz"
 
 # The trainer's mount of a volume store. The run folder is below it.
 DATA_FOLDER = "/data"
+# Its mount of `code.configMap`, which it reads only while the run folder has no copy.
+CODE_FOLDER = "/code"
 # Its read-only mount of the volume that holds `initFrom.run`, and the prefix of that store's variables.
 INIT_FOLDER = "/init"
 INIT_VARIABLE_PREFIX = "KUBERL_INIT_"

@@ -42,7 +42,9 @@ def _sections(path: str, schema: dict[str, Any], seen: dict[str, str]) -> Iterat
     for name, field in schema["properties"].items():
         inner = field.get("items", field)
         kind = _type(inner)
-        if "properties" in inner:
+        if inner.get("properties") == {}:
+            kind = "`{}`"
+        elif "properties" in inner:
             shape = str(inner["properties"])
             if shape not in seen:
                 seen[shape] = f"{path}.{name}"
@@ -62,7 +64,7 @@ def _type(schema: dict[str, Any]) -> str:
     if "enum" in schema:
         return " or ".join(f"`{value}`" for value in schema["enum"])
     if "type" not in schema:
-        return "quantity"
+        return "quantity" if "pattern" in schema else "any"
     kind: str = "map" if schema["type"] == "object" else schema["type"]
     if schema.get("maximum", MAX_COUNT) < MAX_COUNT:
         return f"{kind} {schema['minimum']} to {schema['maximum']}"

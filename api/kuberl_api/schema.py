@@ -103,13 +103,16 @@ def exactly_one_of(*names: str) -> Rule:
 
 
 class Choice(Model):
-    """A map with exactly one key, as in a pod's `volumes`."""
+    """A map with exactly one branch, as in a pod's `volumes`."""
+
+    # Fields that go with any branch, as a volume's name does.
+    beside: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def all_rules(cls) -> tuple[Rule, ...]:
-        return (exactly_one_of(*cls.field_names()), *cls.rules)
+        return (exactly_one_of(*(name for name in cls.field_names() if name not in cls.beside)), *cls.rules)
 
     @property
     def chosen(self) -> tuple[str, Any]:
         """The Python name of the branch, and its value."""
-        return next((name, value) for name, value in self if value is not None)
+        return next((name, value) for name, value in self if value is not None and name not in self.beside)

@@ -4,11 +4,39 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kuberl_api.replay import ReplaySettings
+    from kuberl_trainer.agents.base import Actor, Agent, Learner
+    from kuberl_trainer.chunk import Chunk
+    from kuberl_trainer.filters.base import Filter
     from kuberl_trainer.hooks.base import Hook, Run
+    from kuberl_trainer.networks.network import Network
+    from kuberl_trainer.problem import Problem
+    from kuberl_trainer.replay.replay import Replay
 
-__all__ = ["Hook", "Run"]
+__all__ = [
+    "Actor",
+    "Agent",
+    "Chunk",
+    "Filter",
+    "Hook",
+    "Learner",
+    "Network",
+    "Problem",
+    "Replay",
+    "ReplaySettings",
+    "Run",
+]
 
 _MODULES = {
+    "Actor": "kuberl_trainer.agents.base",
+    "Agent": "kuberl_trainer.agents.base",
+    "Chunk": "kuberl_trainer.chunk",
+    "Filter": "kuberl_trainer.filters.base",
+    "Learner": "kuberl_trainer.agents.base",
+    "Network": "kuberl_trainer.networks.network",
+    "Problem": "kuberl_trainer.problem",
+    "Replay": "kuberl_trainer.replay.replay",
+    "ReplaySettings": "kuberl_api.replay",
     "Hook": "kuberl_trainer.hooks.base",
     "Run": "kuberl_trainer.hooks.base",
 }

@@ -49,6 +49,7 @@ def main() -> None:
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="The run folder. [default: runs/NAME-HASH]")
 @_SET
 @click.option("--fresh", is_flag=True, help="Moves an earlier run in that folder aside, and starts again.")
+@click.option("--resume", is_flag=True, help="Goes on with an earlier run although your code has changed.")
 @click.option("--debug", is_flag=True, help="Runs one worker in this process, so that a debugger works.")
 @click.option("--metrics-port", type=click.IntRange(1, 65535), metavar="N", help="Serves /metrics on 127.0.0.1:N.")
 def run(file: Path, settings: tuple[str, ...], **options: Any) -> None:
@@ -59,6 +60,8 @@ def run(file: Path, settings: tuple[str, ...], **options: Any) -> None:
     """
     from kuberl_api.manifest import load_experiment
 
+    if options["fresh"] and options["resume"]:
+        raise InputError("--fresh starts again and --resume goes on; choose one")
     experiment = load_experiment(file, settings)
     from kuberl.local_run import run_locally
 
@@ -68,12 +71,17 @@ def run(file: Path, settings: tuple[str, ...], **options: Any) -> None:
 @main.command()
 @_FILE
 @_SET
-def validate(file: Path, settings: tuple[str, ...]) -> None:
+@click.option("--smoke", is_flag=True, help="Also builds everything, makes one update and plays one episode.")
+def validate(file: Path, settings: tuple[str, ...], smoke: bool) -> None:
     """Gives the API server's verdict on FILE, without a cluster."""
     from kuberl_api.manifest import load_experiment
 
     experiment = load_experiment(file, settings)
-    click.echo(f"{file}: {experiment.kind} {experiment.metadata.name} is valid")
+    if smoke:
+        from kuberl.smoke import smoke_test
+
+        click.echo("\n".join([*smoke_test(experiment, file), ""]))
+    click.echo(f"{file}: {experiment.kind} {experiment.metadata.name} is valid{', and trains' * smoke}")
 
 
 @main.command()

@@ -6,14 +6,16 @@ import logging
 import statistics
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
-from kuberl.local_context import adopt
+from kuberl.local_context import adopt_variables
 from kuberl.runs import open_run
 from kuberl_api.errors import InputError
-from kuberl_trainer import logs, problem
+from kuberl_trainer import building, logs
+from kuberl_trainer.agents import make_agent
+from kuberl_trainer.code.install import install
 from kuberl_trainer.evaluation.play import play
 from kuberl_trainer.run_folder.checkpoints import Checkpoint, load_checkpoint
+from kuberl_trainer.run_folder.code import read_code
 from kuberl_trainer.training.start import check_fit
 
 
@@ -22,10 +24,13 @@ class Scores:
     checkpoint: Checkpoint
     returns: list[float]
     lengths: list[int]
+    info: dict[str, float]
 
     def as_json(self) -> str:
         scores = {"meanReturn": statistics.fmean(self.returns), "returns": self.returns, "lengths": self.lengths}
-        return json.dumps(scores | {"checkpoint": self.checkpoint.name, "steps": self.checkpoint.progress.steps})
+        return json.dumps(
+            scores | {"info": self.info, "checkpoint": self.checkpoint.name, "steps": self.checkpoint.progress.steps}
+        )
 
     def as_text(self) -> str:
         returns = self.returns
@@ -33,7 +38,7 @@ class Scores:
             f"Mean return {statistics.fmean(returns):.5g} over {len(returns)} episodes "
             f"(deviation {statistics.pstdev(returns):.3g}, from {min(returns):.5g} to {max(returns):.5g}), "
             f"with the policy at {self.checkpoint.progress.steps:,} steps"
-        )
+        ) + "".join(f"\n{key}: {value:.5g}" for key, value in self.info.items())
 
 
 def evaluate_run(run: str, episodes: int | None, checkpoint: str, seed: int | None) -> Scores:
@@ -46,9 +51,11 @@ def evaluate_run(run: str, episodes: int | None, checkpoint: str, seed: int | No
     spec = experiment.spec
     evaluation = spec.evaluation.model_copy(update={"episodes": episodes or spec.evaluation.episodes})
     spec = spec.model_copy(update={"evaluation": evaluation, "seed": spec.seed if seed is None else seed})
-    adopt(spec, Path.cwd())
+    adopt_variables(spec)
+    if (code := read_code(store)) is not None:
+        install(code, spec)
     with contextlib.redirect_stdout(sys.stderr):  # What the environment prints must not spoil the JSON.
-        problem.set_up(spec)
-        check_fit(snapshot, problem.probe_agent(spec), f"Checkpoint {chosen.name} in {store.location}")
+        building.set_up(spec)
+        check_fit(snapshot, make_agent(building.probe_problem(spec)), f"Checkpoint {chosen.name} in {store.location}")
         played = play(spec, snapshot.weights)
-    return Scores(chosen, played.returns, played.lengths)
+    return Scores(chosen, played.returns, played.lengths, played.info)

@@ -18,6 +18,7 @@ from kuberl_api.stores import DataStore
 from kuberl_trainer import run_folder
 from kuberl_trainer.defaults import with_defaults
 from kuberl_trainer.run_folder.attempts import attempts_with
+from kuberl_trainer.run_folder.description import PLACE
 from kuberl_trainer.stores import open_location, open_store
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.stores.folder import FolderStore
@@ -28,7 +29,7 @@ log = logging.getLogger("kuberl_trainer.local")
 def local_run_id(spec: Spec) -> str:
     """Fields at their default are left out, so that a new field does not rename every run."""
     fields = with_defaults(spec).model_dump(mode="json", exclude_defaults=True)
-    immutable = {name: fields[name] for name in Spec.immutable if name in fields}
+    immutable = {name: fields[name] for name in Spec.immutable if name in fields and name not in PLACE}
     return hashlib.sha256(json.dumps(immutable, sort_keys=True).encode()).hexdigest()[:8]
 
 
@@ -88,7 +89,9 @@ def locked(store: Store) -> Iterator[None]:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise InputError(f"{store.location} is in use by another run. Stop it, or choose another --out.") from None
+            raise InputError(
+                f"{store.location} is in use by another run. Stop it, or choose another runId or --out."
+            ) from None
         yield
     finally:
         os.close(descriptor)

@@ -9,13 +9,15 @@ from pathlib import Path
 
 import click
 
-from kuberl import local_folder
+from kuberl import local_code, local_folder
 from kuberl.display import showing_progress
-from kuberl.local_context import adopt
+from kuberl.local_context import adopt_variables
 from kuberl_api import pod_contract
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.report import Result
+from kuberl_trainer.code.install import is_installed
 from kuberl_trainer.hooks.base import Run
+from kuberl_trainer.stores.base import Store
 from kuberl_trainer.training.endpoint import serving
 from kuberl_trainer.training.launch import Launch
 from kuberl_trainer.training.monitor import Monitor
@@ -23,20 +25,36 @@ from kuberl_trainer.training.session import train
 from kuberl_trainer.transport.credential import Credential
 
 
-def run_locally(
-    experiment: RLExperiment, file: Path, out: Path | None, fresh: bool, debug: bool, metrics_port: int | None
-) -> int:
-    spec = experiment.spec
-    adopt(spec, file.parent)
-    store = local_folder.choose_store(experiment, out)
-    launch = Launch(
+def local_launch(
+    experiment: RLExperiment, file: Path, store: Store, debug: bool = False, resume: bool = False
+) -> Launch:
+    spec, folder = experiment.spec, file.parent
+    adopt_variables(spec)
+    code = local_code.folder_code(folder, spec)
+    return Launch(
         experiment,
         store,
-        lambda init_from: local_folder.open_other_run(init_from, spec, file.parent),
+        lambda init_from: local_folder.open_other_run(init_from, spec, folder),
         credential=Credential(secrets.token_hex(32)),
         local_workers=1 if debug else max(1, spec.workers.replicas),
         debug=debug,
+        choose_code=lambda stored: local_code.code_for_run(store, stored, code, resume),
+        code_in_place=folder.resolve() if debug and code and (folder / next(iter(code))).exists() else None,
     )
+
+
+def run_locally(
+    experiment: RLExperiment,
+    file: Path,
+    out: Path | None,
+    fresh: bool,
+    resume: bool,
+    debug: bool,
+    metrics_port: int | None,
+) -> int:
+    spec = experiment.spec
+    store = local_folder.choose_store(experiment, out)
+    launch = local_launch(experiment, file, store, debug, resume)
     monitor = Monitor(Run(experiment.metadata.name, store.location))
     with ExitStack() as stack:
         stack.enter_context(local_folder.locked(store))
@@ -48,13 +66,13 @@ def run_locally(
             local_folder.move_aside(store, experiment, out)
         launch.interruption.listen()
         result = train(launch, monitor)
-    click.echo(_summary(result, store.location, file))
+    click.echo(_summary(result, store.location, None if is_installed() and not spec.code else file))
     if result.phase == "Suspended":
         return 128 + launch.interruption.signal_number
     return pod_contract.EXIT_DONE if result.phase == "Succeeded" else pod_contract.EXIT_FAILED
 
 
-def _summary(result: Result, location: str, file: Path) -> str:
+def _summary(result: Result, location: str, for_a_cluster: Path | None) -> str:
     speed = f", {result.steps_per_second:,.0f} steps/s" if result.steps_per_second else ""
     rows = {
         "Trained": f"{result.steps:,} steps and {result.episodes:,} episodes in {result.seconds:,.1f} s{speed}",
@@ -73,7 +91,8 @@ def _summary(result: Result, location: str, file: Path) -> str:
     ideas = {f"{kuberl} evaluate {folder} --episodes 100": "play the policy"}
     if "://" not in location:
         ideas[f"{_how_to_call('tensorboard')} --logdir {folder}"] = "see the learning curves"
-    ideas[f"kubectl apply -f {shlex.quote(str(file))}"] = "train on a cluster"
+    if for_a_cluster is not None:
+        ideas[f"kubectl apply -f {shlex.quote(str(for_a_cluster))}"] = "train on a cluster"
     width = max(map(len, ideas))
     return "\n".join([*lines, "", "Try next:", *(f"  {command:{width}}  # {why}" for command, why in ideas.items())])
 

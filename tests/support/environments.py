@@ -11,8 +11,8 @@ import numpy as np
 from gymnasium import spaces
 
 
-def environment(name, limit=None, **kwargs):
-    fields = {"id": f"{__name__}:{name}-v0", "kwargs": kwargs, "maxEpisodeSteps": limit}
+def environment(name, limit=None, more=None, **kwargs):
+    fields = {"id": f"{__name__}:{name}-v0", "kwargs": kwargs, "maxEpisodeSteps": limit, **(more or {})}
     return json.dumps(fields)
 
 
@@ -22,7 +22,9 @@ class Constant(gymnasium.Env):
     observation_space = spaces.Box(0, 1, (1,))
     action_space = spaces.Discrete(2)
 
-    def __init__(self, both_flags_at=None, reward=1.0):
+    def __init__(self, both_flags_at=None, reward=1.0, continuous=False):
+        if continuous:
+            self.action_space = spaces.Box(-1, 1, (1,))
         self.both_flags_at, self.reward = both_flags_at, reward
 
     def reset(self, *, seed=None, options=None):
@@ -147,5 +149,102 @@ class Witness(Constant):
             Path(self.folder, f"{os.getpid()}-{id(self)}.json").write_text(json.dumps(seen))
 
 
-for kind in (Constant, Counting, Aim, Mirror, Faulty, Witness):
+class Quiz(gymnasium.Env):
+    """Three steps in which the observation shows 0 or 1, each right answer earning 1, and then a time-out.
+
+    A discrete answer is 5 or 6. A continuous one is a quarter or three quarters up an off-centre range.
+    """
+
+    observation_space = spaces.Dict(shown=spaces.Box(1000, 1001, (1,), np.float64), noise=spaces.Discrete(2, start=7))
+
+    def __init__(self, continuous=False):
+        self.continuous = continuous
+        self.action_space = spaces.Box(10, 10.5, (1,)) if continuous else spaces.Discrete(3, start=4)
+
+    def show(self):
+        self.shown = int(self.np_random.integers(2))
+        return {"shown": np.array([1000.0 + self.shown]), "noise": 7 + int(self.np_random.integers(2))}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self.show(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        self.steps += 1
+        if self.continuous:
+            reward = 1 - 4 * (2 * (float(action[0]) - 10) - (0.25 + 0.5 * self.shown)) ** 2
+        else:
+            reward = action == 5 + self.shown
+        return self.show(), reward, False, self.steps == 3, {"is_success": reward > 0.9}
+
+
+class Guarded(gymnasium.Env):
+    """Action 2 would earn the most, but is never allowed. Of the others, 1 earns 1. The mask is given in every way."""
+
+    observation_space = spaces.Dict(state=spaces.Box(0, 1, (1,)), mask=spaces.MultiBinary(3))
+    action_space = spaces.Discrete(3)
+
+    def __init__(self, mask=(1, 1, 0)):
+        self.mask = np.int8(mask)
+
+    def allowed(self):
+        return self.mask
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return {"state": np.ones(1, np.float32), "mask": self.mask}, {"action_mask": self.mask}
+
+    def step(self, action):
+        assert self.mask[action], "a forbidden action"
+        observation, info = self.reset()
+        return observation, float(action), False, False, info
+
+
+class Pixels(gymnasium.Env):
+    """One step: say in which half of a noisy colour image the bright square lies."""
+
+    observation_space = spaces.Box(0, 255, (24, 24, 3), np.uint8)
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.image = self.np_random.integers(100, size=(24, 24, 3), dtype=np.uint8)
+        self.side, row, column = self.np_random.integers([2, 20, 8])
+        self.image[row : row + 4, 12 * self.side + column :][:, :4] = 255
+        return self.image, {}
+
+    def step(self, action):
+        return self.image, float(action == self.side), True, False, {}
+
+
+class OldReset(Constant):
+    def reset(self):
+        return np.ones(1, np.float32)
+
+
+class Duck:
+    def step(self, action): ...
+
+
+def doubled(env, factor=2):
+    return gymnasium.wrappers.TransformReward(env, lambda reward: factor * reward)
+
+
+def unbounded(env):
+    env.action_space = spaces.Box(-np.inf, np.inf, (1,))
+    return env
+
+
+def keras_torso(space, width):
+    import keras
+
+    inputs = {
+        key: keras.Input(part.shape, dtype="int32" if key == "noise" else "float32") for key, part in space.items()
+    }
+    return keras.Model(inputs, keras.layers.Dense(width, "tanh")(keras.layers.BatchNormalization()(inputs["shown"])))
+
+
+for kind in (Constant, Counting, Aim, Mirror, Faulty, Witness, Quiz, Guarded, Pixels):
     gymnasium.register(f"{kind.__name__}-v0", kind)

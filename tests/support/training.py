@@ -3,12 +3,15 @@
 import numpy as np
 
 from kuberl_api.manifest import parse_experiment, read_document
-from kuberl_trainer import problem
+from kuberl_trainer import building
 from kuberl_trainer.chunk import join
 from kuberl_trainer.defaults import with_defaults
+from kuberl_trainer.filters.stack import ChunkStack
 from kuberl_trainer.hooks.base import Run
+from kuberl_trainer.policy import Policy
 from kuberl_trainer.stores import open_location
 from kuberl_trainer.stores.folder import FolderStore
+from kuberl_trainer.training.filtered_learner import FilteredLearner
 from kuberl_trainer.training.launch import Launch
 from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.training.session import train
@@ -49,24 +52,27 @@ class Bench:
 
     def __init__(self, streams=4, **fields):
         self.spec = spec_of(**fields)
-        self.environments = problem.build_environments(self.spec, range(streams))
-        self.agent = problem.build_agent(self.spec, self.environments)
+        self.environments = building.build_environments(self.spec, range(streams))
+        self.agent = building.build_agent(self.spec, self.environments)
         random = np.random.default_rng(0)
-        self.weights = self.agent.initial_weights(random)
-        self.rollout = Rollout(self.environments, self.agent.actor(random))
+        self.weights = building.initial_weights(self.agent, random)
+        self.rollout = Rollout(self.environments, Policy(self.agent, streams, random))
+        self.stack = ChunkStack({} if self.agent.replay_settings else self.agent.problem.late_filters.stacked)
         self.episodes = []
 
     def collect(self, steps):
         chunks, episodes = zip(*self.rollout.collect(self.weights, steps), strict=True)
-        self.episodes += [episode for some in episodes for episode in some]
+        self.episodes += [episode for some in episodes for _, episode in some]
         chunk = join(chunks)
         chunk.check()
         return chunk
 
     def learn(self, updates):
-        self.learner = self.agent.learner(self.weights)
+        self.learner = FilteredLearner(self.agent, self.weights)
         size = self.agent.steps_per_update
         for update in range(updates):
-            self.metrics = self.learner.update(self.collect(size), update * size, update)
+            place = {"firstStream": 0, "streams": len(self.environments)}
+            self.rollout.policy.actor.settings = self.learner.acting_settings(update * size) | place
+            self.metrics = self.learner.update(self.stack(self.collect(size)), update * size, update)
             self.weights = self.learner.weights()
         return self

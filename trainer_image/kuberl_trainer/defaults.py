@@ -2,19 +2,55 @@
 
 from typing import Any
 
+from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
-from kuberl_trainer.agents import agent_class
+
+_SMALL = {"hidden": [64, 64], "activation": "tanh"}
+_WIDE = {"hidden": [256, 256], "activation": "relu"}
+_NETWORKS = {
+    "ppo": _SMALL,
+    "impala": _SMALL,
+    "custom": _SMALL,
+    "dqn": _WIDE,
+    "sac": _WIDE,
+    "td3": _WIDE | {"hidden": [400, 300]},
+}
+_SLOW_TARGET = {"targetUpdate": {"rate": 0.005}}
+_SEQUENCE_LENGTH = 16
+_BURN_IN = 8
 
 
 def with_defaults(spec: Spec) -> Spec:
+    kind = spec.agent.chosen[0]
     # By steps, a target is met at the same point in every run.
     evaluation = {"seconds": 60} if spec.stop.evaluation_return is None else {"steps": 10_000}
+    ends_in_a_dense_layer = spec.environment.atari is not None or spec.network.custom is not None
     defaults: dict[str, dict[str, Any]] = {
-        "network": agent_class(spec).default_network.to_json(),
+        "network": _NETWORKS[kind] | ({"hidden": []} if ends_in_a_dense_layer and kind not in ("sac", "td3") else {}),
+        "rollouts": {"maxPolicyLag": 4} if spec.rollouts.mode == "Async" else {},
         "evaluation": {"every": evaluation},
         "checkpoints": {"every": {"seconds": 60}},
         "logging": {"every": {"seconds": 5}},
         "summaries": {"every": {"steps": 1000}},
     }
     given = spec.to_json()
+    given["agent"][kind] = _agent_with_defaults(kind, given["agent"][kind], spec.network.recurrent is not None)
     return Spec.model_validate(given | {name: values | given[name] for name, values in defaults.items()})
+
+
+def _agent_with_defaults(kind: str, given: dict[str, Any], recurrent: bool) -> dict[str, Any]:
+    for name in ("sequenceLength", "burnIn"):
+        if not recurrent and name in (*given, *given.get("replay", ())):
+            raise InputError(f"spec.agent.{kind}: {name} is only for a network with `recurrent`")
+    if kind in ("ppo", "impala"):
+        return ({"sequenceLength": _SEQUENCE_LENGTH} if recurrent else {}) | given
+    if kind == "custom":
+        return given
+    replay = {"chunkLength": _SEQUENCE_LENGTH, "burnIn": _BURN_IN} if recurrent else {"chunkLength": 1}
+    choices: dict[str, dict[str, Any]] = {
+        "dqn": {"targetUpdate": {"every": {"steps": 256}}}
+        | ({} if "noisy" in given else {"exploration": {"epsilonGreedy": {}}}),
+        "sac": _SLOW_TARGET,
+        "td3": _SLOW_TARGET | {"exploration": {"gaussian": {}}},
+    }
+    return choices[kind] | given | {"replay": replay | given["replay"]}

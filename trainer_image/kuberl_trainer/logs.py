@@ -14,7 +14,8 @@ _MOST_WAITING_LINES = 10_000
 
 
 def log_to(handler: logging.Handler, level: int = logging.INFO) -> None:
-    LOGGER.setLevel(level)
+    LOGGER.setLevel(logging.INFO)
+    handler.setLevel(level)
     LOGGER.addHandler(handler)
     LOGGER.propagate = False  # TensorFlow, or the user's code, may give the root logger a handler.
 

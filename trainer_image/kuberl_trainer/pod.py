@@ -11,6 +11,7 @@ from kuberl_api.errors import InputError
 from kuberl_api.experiment import InitFrom, RLExperiment
 from kuberl_api.manifest import parse_experiment
 from kuberl_api.report import MAX_MESSAGE_LENGTH, Outcome, Result
+from kuberl_trainer.code.bundle import Bundle, from_config_map
 from kuberl_trainer.hooks.base import Run
 from kuberl_trainer.run_folder import SupersededError
 from kuberl_trainer.stores import open_store
@@ -59,11 +60,26 @@ def _launch(experiment: RLExperiment, credential: Credential, interruption: Inte
         mount, prefix = Path(pod_contract.INIT_FOLDER), pod_contract.INIT_VARIABLE_PREFIX
         return open_store(settings, pod_contract.other_run_folder(experiment), mount, prefix)
 
+    def choose_code(stored: Bundle | None) -> Bundle | None:
+        if stored is not None or spec.code is None:
+            return stored
+        return from_config_map(Path(pod_contract.CODE_FOLDER), spec) if spec.code.config_map else {}
+
     folder = pod_contract.run_folder(experiment, experiment.metadata.uid or "")
     store = open_store(spec.data_store, folder, Path(pod_contract.DATA_FOLDER))
     own_workers = 0 if spec.workers.replicas else 1
     address = f"[::]:{pod_contract.GRPC_PORT}"  # gRPC falls back to IPv4 by itself.
-    return Launch(experiment, store, open_other_run, credential, own_workers, address, interruption=interruption)
+    return Launch(
+        experiment,
+        store,
+        open_other_run,
+        credential,
+        own_workers,
+        address,
+        choose_code=choose_code,
+        works_in_code_folder=True,
+        interruption=interruption,
+    )
 
 
 def _train_when_the_store_answers(launch: Launch) -> Result | None:

@@ -1,15 +1,21 @@
 """Loads the user's entry points, and keeps their errors apart from ours."""
 
+import copy
 import importlib
+import os
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from kuberl_api.common import UserCode
 from kuberl_api.errors import InputError, did_you_mean
+from kuberl_api.experiment import Spec
 
+# Where this process, or its parent, has unpacked the user's code.
+CODE_FOLDER_VARIABLE = "KUBERL_CODE_FOLDER"
 _OUR_FOLDER = str(Path(__file__).parent)
 
 
@@ -30,7 +36,11 @@ class UserCodeError(Exception):
 
 def users_frames(stack: Sequence[traceback.FrameSummary]) -> traceback.StackSummary:
     ours = (_OUR_FOLDER, "<frozen ", importlib.__file__, contextmanager.__code__.co_filename)
-    return traceback.StackSummary.from_list([frame for frame in stack if not frame.filename.startswith(ours)])
+    frames = [frame for frame in stack if not frame.filename.startswith(ours)]
+    if code_folder := os.environ.get(CODE_FOLDER_VARIABLE):
+        for frame in frames:  # Named as the user knows it. The line has been read from the copy.
+            frame.filename = frame.filename.removeprefix(code_folder + os.sep)
+    return traceback.StackSummary.from_list(frames)
 
 
 def failure_of(error: Exception) -> tuple[str, str]:
@@ -52,16 +62,21 @@ def blaming(what: str) -> Iterator[None]:
         raise UserCodeError.caught(what, error) from error
 
 
+def load_module(name: str, field: str) -> ModuleType:
+    with blaming(f"Importing {name}"):
+        try:
+            return importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            if not f"{name}.".startswith(f"{error.name}."):
+                raise  # The module exists, and one of its own imports does not.
+            where = "installed or in the code (locally the manifest's folder, on a cluster code.configMap)"
+            raise InputError(f"{field}: there is no module {name}, {where}") from None
+
+
 def resolve(entry_point: str, field: str) -> Any:
     """The callable that `module:name` names."""
     module_name, _, path = entry_point.partition(":")
-    with blaming(f"Importing {module_name}"):
-        try:
-            found: Any = importlib.import_module(module_name)
-        except ModuleNotFoundError as error:
-            if not f"{module_name}.".startswith(f"{error.name}."):
-                raise  # The module exists, and one of its own imports does not.
-            raise InputError(f"{field}: there is no module {module_name}, installed or beside the manifest") from None
+    found: Any = load_module(module_name, field)
     for name in path.split("."):
         if not hasattr(found, name):
             raise InputError(f"{field}: {module_name} has no {path}.{did_you_mean(name, dir(found))}")
@@ -74,4 +89,18 @@ def resolve(entry_point: str, field: str) -> Any:
 def call(code: UserCode, field: str, *arguments: Any) -> Any:
     function = resolve(code.entry_point, f"{field}.entryPoint")
     with blaming(code.entry_point):
-        return function(*arguments, **code.kwargs)
+        return function(*arguments, **copy.deepcopy(code.kwargs))
+
+
+def build(code: UserCode, field: str, base: type, *arguments: Any) -> Any:
+    """An instance of the user's subclass of one of our classes."""
+    target = resolve(code.entry_point, f"{field}.entryPoint")
+    if not (isinstance(target, type) and issubclass(target, base)):
+        raise InputError(f"{field}.entryPoint: {code.entry_point} must be a subclass of kuberl.{base.__name__}")
+    return call(code, field, *arguments)
+
+
+def blaming_agent(spec: Spec) -> AbstractContextManager[None]:
+    """A built-in agent's error is ours, and keeps our traceback."""
+    custom = spec.agent.custom
+    return nullcontext() if custom is None else blaming(f"The agent {custom.entry_point}")

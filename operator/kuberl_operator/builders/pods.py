@@ -45,6 +45,10 @@ def trainer(experiment: RLExperiment, attempt: int, requests: Object) -> Object:
         },
         "terminationMessagePath": pod_contract.TERMINATION_MESSAGE_PATH,
     }
+    if config_map := experiment.spec.code and experiment.spec.code.config_map:
+        # Later attempts use the run's own copy, so the ConfigMap may be gone by then.
+        spec["volumes"].append({"name": "code", "configMap": {"name": config_map, "optional": attempt > 1}})
+        container["volumeMounts"].append({"name": "code", "mountPath": pod_contract.CODE_FOLDER, "readOnly": True})
     storage.attach(spec, container, experiment)
     return _customised(pod, experiment.spec.trainer.pod_template, "spec.trainer.podTemplate", requests)
 

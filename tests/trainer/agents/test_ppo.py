@@ -4,10 +4,10 @@ import pytest
 from kuberl_trainer.agents import on_policy
 from kuberl_trainer.agents.ppo import advantages
 from kuberl_trainer.agents.schedules import Schedules
-from kuberl_trainer.arrays import below
 from kuberl_trainer.evaluation.play import play
 from kuberl_trainer.networks.lazy_tensorflow import tf
 from kuberl_trainer.networks.ops import NUMPY, tensorflow_ops
+from kuberl_trainer.training.filtered_learner import FilteredLearner
 from tests.support.environments import environment
 from tests.support.training import Bench, spec_of
 
@@ -38,7 +38,8 @@ def test_advantages_match_a_plain_loop(discount, gae_lambda):
 
 def test_each_epoch_sees_each_step_once_even_if_minibatches_do_not_divide_them():
     acted = np.array([True, True, False] * 5)
-    rows = on_policy.minibatch_rows(acted, 4, 3, np.random.default_rng(0)).reshape(3, 12)
+    bench = Bench(agent="{ppo: {stepsPerUpdate: 10, minibatchSize: 4, epochs: 3}}")
+    rows = bench.agent.learner(bench.weights).rows_to_learn(on_policy.sequences(acted, 1), 0).reshape(3, 12)
     assert [sorted(epoch) for epoch in rows.tolist()] == [[-1, -1, *np.flatnonzero(acted)]] * 3
     assert len({tuple(epoch) for epoch in rows.tolist()}) == 3
 
@@ -46,14 +47,13 @@ def test_each_epoch_sees_each_step_once_even_if_minibatches_do_not_divide_them()
 def test_the_compiled_update_matches_the_paper_with_keras_adam():
     settings = "stepsPerUpdate: 50, minibatchSize: 32, epochs: 3, learningRate: 0.01, entropyCoefficient: 0.1"
     bench = Bench(agent=f"{{ppo: {{{settings}, clipRange: 0.05}}}}", network="{hidden: [8]}")
-    chunk, network, ops = bench.collect(50), bench.agent.network, tensorflow_ops()
-    batch = on_policy.fixed_batch(chunk)
-    rows = on_policy.minibatch_rows(batch["acted"], 32, 3, np.random.default_rng(0))
-    learner = bench.agent.learner(bench.weights)
-    adam, metrics = learner.compiled_update(learner._adam, batch, rows, np.float32([0.01, 0.05, 0.1]))
+    chunk, agent, ops = bench.collect(50), bench.agent, tensorflow_ops()
+    batch, learner = on_policy.fixed_batch(chunk), agent.learner(bench.weights)
+    rows = learner.rows_to_learn(on_policy.sequences(batch["acted"], 1), 0)
+    metrics = learner.update(chunk, 0, 0)
 
-    observations, actions = below("observation", batch), batch["action/discrete"][:, 0]
-    values = network.value(NUMPY, bench.weights, network.features(NUMPY, bench.weights, observations))
+    observations, actions = batch["observation/"], batch["action/discrete"][:, 0]
+    values = agent.value(NUMPY, bench.weights, observations)
     advantage = advantages_by_loop(batch, values, 0.99, 0.95).astype(np.float32)
     old = tf.gather(tf.nn.softmax(batch["extra/logits"][:, 0]), actions, batch_dims=1).numpy()
     weights = {name: tf.Variable(array) for name, array in bench.weights.items()}
@@ -62,18 +62,18 @@ def test_the_compiled_update_matches_the_paper_with_keras_adam():
         these = padded[padded >= 0]
         gain = (advantage[these] - advantage[these].mean()) / advantage[these].std(ddof=1)
         with tf.GradientTape() as tape:
-            features = network.features(ops, weights, {"": observations[""][these]})
-            probabilities = tf.nn.softmax(network.policy(ops, weights, features)["logits"][:, 0])
+            features = tf.constant(observations[these])
+            probabilities = tf.nn.softmax(agent.policy(ops, weights, features, {})["logits"][:, 0])
             ratio = tf.gather(probabilities, actions[these], batch_dims=1) / old[these]
             objective = tf.minimum(ratio * gain, tf.clip_by_value(ratio, 0.95, 1.05) * gain)
-            error = network.value(ops, weights, features) - (advantage + values)[these]
+            error = agent.value(ops, weights, features) - (advantage + values)[these]
             entropy = -tf.reduce_sum(probabilities * tf.math.log(probabilities), 1)
             loss = tf.reduce_mean(-objective + 0.5 * error**2 - 0.1 * entropy)
         optimizer.epsilon = 1e-5 * np.sqrt(1 - 0.999**step)  # Keras adds it before the bias correction.
         optimizer.apply(tape.gradient(loss, list(weights.values())), list(weights.values()))
 
-    assert metrics[4] > 0, "the clip was never reached"
-    for name, array in learner._layout.arrays(adam.weights.numpy()).items():
+    assert metrics["clipFraction"] > 0, "the clip was never reached"
+    for name, array in learner.weights().items():
         np.testing.assert_allclose(array, weights[name], atol=1e-4, err_msg=name)
         assert np.abs(array - bench.weights[name]).max() > 1e-2
 
@@ -81,7 +81,7 @@ def test_the_compiled_update_matches_the_paper_with_keras_adam():
 def learned_value(problem):
     agent = "{ppo: {stepsPerUpdate: 100, minibatchSize: 100, discount: 0.9, learningRate: 0.02, gaeLambda: 1}}"
     bench = Bench(environment=problem, agent=agent, network="{hidden: [8]}").learn(60)
-    return bench.agent.network.value(NUMPY, bench.weights, np.ones((1, 1), np.float32))[0]
+    return bench.agent.value(NUMPY, bench.weights, np.ones((1, 1), np.float32))[0]
 
 
 def test_a_time_out_is_not_an_end():
@@ -101,18 +101,18 @@ def test_box_actions_use_the_whole_of_unequal_ranges():
 def test_every_kind_of_space_is_learned_without_a_second_compilation():
     bench = Bench(environment=environment("Mirror"), agent="{ppo: {stepsPerUpdate: 512, learningRate: 3e-3}}").learn(25)
     assert np.mean(play(bench.spec, bench.weights).returns) > 5.8
-    assert bench.learner.compiled_update.experimental_get_tracing_count() == 1
+    assert bench.learner.inner.compiled_update.experimental_get_tracing_count() == 1
 
 
 def test_episodes_of_changing_length_cause_no_second_compilation():
     bench = Bench(agent="{ppo: {stepsPerUpdate: 200, learningRate: 3e-3}}").learn(10)
-    assert bench.learner.compiled_update.experimental_get_tracing_count() == 1
+    assert bench.learner.inner.compiled_update.experimental_get_tracing_count() == 1
 
 
 def test_a_restored_learner_makes_the_same_next_update():
     bench = Bench(agent="{ppo: {stepsPerUpdate: 64, schedules: {learningRate: {to: 0}}}}", stop="{steps: 640}").learn(3)
     longer = Bench(agent="{ppo: {stepsPerUpdate: 64, schedules: {learningRate: {to: 0}}}}", stop="{steps: 9000}")
-    restored = longer.agent.learner(bench.weights)
+    restored = FilteredLearner(longer.agent, bench.weights)
     restored.restore(bench.learner.state())
     chunk = bench.collect(64)
     assert restored.update(chunk, 320, 3) == bench.learner.update(chunk, 320, 3)

@@ -3,7 +3,7 @@ import pytest
 from gymnasium import spaces
 
 from kuberl_api.errors import InputError
-from kuberl_trainer import problem
+from kuberl_trainer import building
 from kuberl_trainer.environments.actions import Actions
 from kuberl_trainer.environments.observations import Observations
 from tests.support.training import spec_of
@@ -47,4 +47,4 @@ def test_a_space_without_a_shape_is_refused():
 )
 def test_an_environment_that_cannot_be_made_is_the_inputs_fault(environment, message):
     with pytest.raises(InputError, match=message):
-        problem.probe_agent(spec_of(environment=environment))
+        building.probe_problem(spec_of(environment=environment))

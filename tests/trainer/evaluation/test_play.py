@@ -1,6 +1,7 @@
 import statistics
 
-from kuberl_trainer import problem
+from kuberl_trainer import building
+from kuberl_trainer.environments import stream
 from kuberl_trainer.environments.vector import Environments
 from kuberl_trainer.evaluation.play import play
 from tests.support.environments import Constant, environment
@@ -10,8 +11,8 @@ from tests.support.training import Bench
 def test_short_episodes_are_not_favoured(monkeypatch):
     bench = Bench(environment=environment("Constant"), workers="{envsPerWorker: 2}")
     lengths = iter([1, 100])
-    two = Environments(lambda: Constant(both_flags_at=next(lengths)), [0, 1])
-    monkeypatch.setattr(problem, "build_evaluation_environments", lambda *_, **__: two)
+    two = Environments(lambda: stream.Stream(Constant(both_flags_at=next(lengths)), bench.spec), [0, 1])
+    monkeypatch.setattr(building, "build_evaluation_environments", lambda *_, **__: two)
     assert statistics.fmean(play(bench.spec, bench.weights).returns) == 50.5
 
 
@@ -29,6 +30,6 @@ def test_the_episodes_do_not_depend_on_the_number_of_environments():
 
 
 def test_an_episode_without_an_end_is_cut(monkeypatch):
-    monkeypatch.setattr(problem, "LONGEST_UNLIMITED_EVALUATION", 50)
+    monkeypatch.setattr(stream, "LONGEST_UNLIMITED_EVALUATION", 50)
     bench = Bench(environment=environment("Constant"), evaluation="{episodes: 1}")
     assert play(bench.spec, bench.weights).lengths == [50]

@@ -25,9 +25,9 @@ def test_probability_and_entropy_have_their_textbook_values():
 
 def test_numpy_and_tensorflow_give_the_same_policy():
     bench = Bench(environment=environment("Mirror"))
-    observations, network = bench.collect(8).observations, bench.agent.network
+    observations, agent = bench.collect(8).observations, bench.agent
     by_numpy, by_tensorflow = (
-        network.policy(ops, bench.weights, network.features(ops, bench.weights, observations))
+        agent.policy(ops, bench.weights, agent.torso(ops, bench.weights, observations), observations)
         for ops in (NUMPY, tensorflow_ops())
     )
     assert by_numpy.keys() == by_tensorflow.keys() == {"logits", "mean", "logStd"}

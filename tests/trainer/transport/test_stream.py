@@ -29,9 +29,9 @@ def test_a_message_past_grpcs_default_limit_arrives_and_so_does_the_leaving(serv
     frames = np.random.default_rng(0).integers(256, size=(6, 1024, 1024), dtype=np.uint8)
     with Connection(f"127.0.0.1:{server.port}", Credential("right")) as connection:
         assert greet(connection).spec == {"for": 3}
-        connection.send(Experience(batch=1, episodes=[]), to_bytes({"frames": frames}))
+        connection.send(Experience(episodes=[]), to_bytes({"frames": frames}))
         link, message, arrays = server.events.get(timeout=30)
-    assert (link.index, message.batch) == (3, 1)
+    assert (link.index, message.wire_bytes > 6 * 2**20) == (3, True)
     np.testing.assert_equal(arrays, {"frames": frames})
     assert server.events.get(timeout=30) == (link, None, {})
 
@@ -59,7 +59,7 @@ def test_another_protocol_version_is_refused_by_name(server, monkeypatch):
 def test_a_torn_message_is_reported_and_ends_the_stream(server):
     with Connection(f"127.0.0.1:{server.port}", Credential("right")) as connection:
         greet(connection)
-        connection.send(Experience(batch=1, episodes=[]), b"not arrays")
+        connection.send(Experience(episodes=[]), b"not arrays")
         assert isinstance(server.events.get(timeout=30)[1], Failure)
         with pytest.raises(DisconnectedError):
             connection.receive()

@@ -1,9 +1,11 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kuberl_trainer.chunk import join
+from kuberl_trainer.chunk import join, split
 from kuberl_trainer.user_code import UserCodeError
 from kuberl_trainer.worker import rollout
 from tests.support.environments import environment
@@ -21,6 +23,7 @@ def test_the_final_observation_has_its_own_masked_row():
     assert chunk.columns["acted"].tolist() == [True, True, True, False, True, False]
     assert chunk.columns["terminated"].tolist() == [False, False, True, False, False, False]
     assert chunk.columns["reward"].tolist() == [1, 2, 3, 0, 1, 0]
+    assert chunk.columns["first"].tolist() == [True, False, False, False, True, False]
 
 
 @given(streams=st.integers(1, 5), credits=st.lists(st.integers(1, 20), min_size=1, max_size=5))
@@ -33,6 +36,16 @@ def test_only_real_transitions_are_recorded_however_the_credit_is_cut(streams, c
     # One masked row for each episode's end and each stream, and none at the seams.
     assert chunk.lengths.sum() == sum(credits) + len(bench.episodes) + streams
     assert {(episode.episode_return, episode.length) for episode in bench.episodes} <= {(6, 3)}
+
+
+@given(steps=st.integers(1, 29))
+def test_a_chunk_that_is_split_anywhere_joins_to_the_same_transitions(steps):
+    chunk = Bench(3, environment=environment("Counting")).collect(30)
+    head, tail = split(chunk, steps)
+    head.check()
+    tail.check()
+    assert head.steps == steps
+    np.testing.assert_equal(astuple(join([head, tail])), astuple(chunk))
 
 
 def test_the_first_streams_take_the_remainder():
@@ -52,7 +65,7 @@ def test_a_credit_sent_in_pieces_joins_to_the_same_rows(monkeypatch):
     bench = Bench()
     pieces = [chunk for chunk, _ in bench.rollout.collect(bench.weights, 403)]
     assert len(pieces) > 10
-    np.testing.assert_equal(vars(join(pieces)), vars(whole))
+    np.testing.assert_equal(astuple(join(pieces)), astuple(whole))
 
 
 @pytest.mark.parametrize(
@@ -61,7 +74,7 @@ def test_a_credit_sent_in_pieces_joins_to_the_same_rows(monkeypatch):
         ("raise", "step raised RuntimeError: the pump is jammed"),
         ("nan", "NaN or infinity in its reward"),
         ("shape", r"does not fit the space Box.*shape \(3,\)"),
-        ("old", r"must return \(observation, reward, terminated, truncated, info\)"),
+        ("old", "old Gym's style"),
     ],
 )
 def test_a_misbehaving_environment_is_named(fault, message):

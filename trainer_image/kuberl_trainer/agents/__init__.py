@@ -1,11 +1,26 @@
-"""The algorithms. Each is one file, and one entry here and in the schema."""
+"""The algorithms. Each is one file, with one entry here, in `defaults.py` and in the schema."""
 
-from kuberl_api.experiment import Spec
+from kuberl_trainer import user_code
 from kuberl_trainer.agents.base import Agent
+from kuberl_trainer.agents.dqn import DqnAgent
+from kuberl_trainer.agents.impala import ImpalaAgent
 from kuberl_trainer.agents.ppo import PpoAgent
+from kuberl_trainer.agents.sac import SacAgent
+from kuberl_trainer.agents.td3 import Td3Agent
+from kuberl_trainer.problem import Problem
 
-_AGENTS: dict[str, type[Agent]] = {"ppo": PpoAgent}
+_AGENTS: dict[str, type[Agent]] = {
+    "dqn": DqnAgent,
+    "impala": ImpalaAgent,
+    "ppo": PpoAgent,
+    "sac": SacAgent,
+    "td3": Td3Agent,
+}
 
 
-def agent_class(spec: Spec) -> type[Agent]:
-    return _AGENTS[spec.agent.chosen[0]]
+def make_agent(problem: Problem) -> Agent:
+    kind, settings = problem.spec.agent.chosen
+    if kind != "custom":
+        return _AGENTS[kind](problem)
+    agent: Agent = user_code.build(settings, "spec.agent.custom", Agent, problem)
+    return agent

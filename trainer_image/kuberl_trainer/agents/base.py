@@ -1,29 +1,43 @@
 """What an agent is. Loops, transport, stores and hooks know only this."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kuberl_api.agents import Network
-from kuberl_api.experiment import Spec
+from kuberl_api.replay import ReplaySettings
 from kuberl_trainer.arrays import Arrays
 from kuberl_trainer.chunk import Chunk
-from kuberl_trainer.environments.actions import Actions
-from kuberl_trainer.environments.observations import Observations
+from kuberl_trainer.problem import Problem
 from kuberl_trainer.state import State
+
+if TYPE_CHECKING:
+    from kuberl_trainer.replay.replay import Replay
+
+# Weights whose names start so are the learner's alone, and are not sent to workers.
+LEARNER_ONLY = "value/"
 
 
 class Actor(ABC):
-    """The half that lives in workers and in the evaluator."""
+    """The half that lives in workers and in the evaluator. Row i of each call is always stream i."""
+
+    # In training: the learner's `acting_settings`, with `firstStream`, this worker's place among all `streams`.
+    settings: Mapping[str, float] = MappingProxyType({})
 
     @abstractmethod
     def act(self, weights: Arrays, observations: Arrays) -> tuple[Arrays, Arrays]:
-        """An action for each row, and any extra columns that the learner needs."""
+        """An action for each row, as `discrete` and `continuous`, and any extra columns that the learner needs."""
+
+    def reset(self, stream: int) -> None:  # noqa: B027
+        """That stream's episode has ended."""
 
 
 class Learner(ABC):
     """The half that lives in the trainer."""
+
+    replay: "Replay | None" = None
 
     @abstractmethod
     def update(self, chunk: Chunk, steps: int, updates: int) -> dict[str, float]:
@@ -36,28 +50,37 @@ class Learner(ABC):
     @abstractmethod
     def load(self, weights: Arrays) -> None: ...
 
-    @abstractmethod
     def state(self) -> State:
-        """All else that it needs to carry on."""
+        """All else that it needs to carry on, as JSON values and NumPy arrays."""
+        return {}
 
-    @abstractmethod
-    def restore(self, state: State) -> None: ...
+    def restore(self, state: State) -> None:  # noqa: B027
+        """Gets what `state` gave."""
+
+    def acting_settings(self, steps: int) -> dict[str, float]:
+        """Numbers that travel to the actors with the weights, such as an epsilon."""
+        return {}
 
 
 class Agent(ABC):
     """Makes both halves. It is built in every process, so it must not touch TensorFlow itself."""
 
-    default_network: ClassVar[Network]
-    steps_per_update: int
+    steps_per_update = 2048
+    # The width of the memory that each stream carries, as `@memory` in observations and in an actor's extras.
+    memory_size = 0
+    # With these, the learner's chunks hold single, unnormalised frames for a `Replay`, which filters as it samples.
+    replay_settings: ReplaySettings | None = None
+    sampled_rows = 0  # The observations that one update takes from the replay, for the estimate of memory.
 
-    def __init__(self, spec: Spec, observations: Observations, actions: Actions) -> None:
-        self.spec, self.observations, self.actions = spec, observations, actions
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.spec = problem, problem.spec
 
     @abstractmethod
     def initial_weights(self, random: np.random.Generator) -> Arrays: ...
 
     @abstractmethod
-    def actor(self, random: np.random.Generator, deterministic: bool = False) -> Actor: ...
+    def actor(self, random: np.random.Generator, evaluating: bool = False) -> Actor:
+        """When evaluating, it does not explore; `spec.evaluation.deterministic` says whether it may still sample."""
 
     @abstractmethod
     def learner(self, weights: Arrays) -> Learner: ...

@@ -28,12 +28,10 @@ def fixed_batch(chunk: Chunk) -> Arrays:
     return batch
 
 
-def minibatch_rows(acted: Array, size: int, epochs: int, random: np.random.Generator) -> Array:
-    """The rows of each minibatch of each epoch. Where an epoch's last minibatch is short, -1 fills it."""
+def sequences(acted: Array, length: int) -> Array:
+    """The steps' rows in order, cut into sequences of that length. -1 fills the last."""
     steps = np.flatnonzero(acted).astype(np.int32)
-    rows = np.full((epochs, -(-len(steps) // size) * size), -1, np.int32)
-    rows[:, : len(steps)] = random.permuted(np.tile(steps, (epochs, 1)), axis=1)
-    return rows.reshape(-1, size)
+    return np.pad(steps, (0, -len(steps) % length), constant_values=-1).reshape(-1, length)
 
 
 def for_each_row(function: Callable[[Tensors], Tensor], rows: Tensors, acted: Tensor) -> Tensor:
@@ -51,9 +49,20 @@ def for_each_row(function: Callable[[Tensors], Tensor], rows: Tensors, acted: Te
     return tf.reshape(results, (capacity,))
 
 
-def shifted(values: Tensor, rows: int = 1) -> Tensor:
-    """For each row, the value so many rows later."""
-    return tf.pad(values[rows:], [[0, rows]])
+def shifted(values: Tensor) -> Tensor:
+    """For each row, the next row's value."""
+    return tf.pad(values[1:], [[0, 1]])
+
+
+def one_step_errors(batch: Tensors, values: Tensor, discount: float) -> tuple[Tensor, Tensor]:
+    """With each row's discount. Only a termination stops the bootstrap: a time-out's next row is its final one."""
+    discounts = discount * tf.cast(batch["acted"] & ~batch["terminated"], tf.float32)
+    return tf.where(batch["acted"], batch["reward"] + discounts * shifted(values) - values, 0.0), discounts
+
+
+def explained_variance(returns: Tensor, errors: Tensor, acted: Tensor) -> Tensor:
+    total, unexplained = (tf.nn.weighted_moments(x, [0], tf.cast(acted, tf.float32))[1] for x in (returns, errors))
+    return tf.math.divide_no_nan(total - unexplained, total)
 
 
 def discounted_sums(values: Tensor, factors: Tensor) -> Tensor:

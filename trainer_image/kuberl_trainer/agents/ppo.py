@@ -2,91 +2,52 @@
 
 import numpy as np
 
-from kuberl_api.agents import Network, Ppo
-from kuberl_api.experiment import Spec
+from kuberl_api.agents import Ppo
 from kuberl_trainer import seeds
 from kuberl_trainer.agents import on_policy
-from kuberl_trainer.agents.base import Actor, Agent, Learner
-from kuberl_trainer.agents.schedules import Schedules
-from kuberl_trainer.arrays import Arrays, below
-from kuberl_trainer.chunk import Chunk
-from kuberl_trainer.environments.actions import Actions
-from kuberl_trainer.environments.observations import Observations
-from kuberl_trainer.networks.actor_critic import ActorCritic
-from kuberl_trainer.networks.distributions import log_probability_and_entropy, sample
+from kuberl_trainer.agents.actor_critic import ADAM_EPSILON, ActorCriticAgent, ActorCriticLearner
+from kuberl_trainer.agents.base import Learner
+from kuberl_trainer.arrays import Array, Arrays, below
+from kuberl_trainer.networks.distributions import log_probability_and_entropy
 from kuberl_trainer.networks.lazy_tensorflow import tf
-from kuberl_trainer.networks.ops import NUMPY, Tensor, Tensors, tensorflow_ops
-from kuberl_trainer.networks.optimizer import Adam, FlatLayout, clip_by_norm
-from kuberl_trainer.state import State
-
-_ADAM_EPSILON = 1e-5
-_METRICS = ("loss/policy", "loss/value", "entropy", "approxKl", "clipFraction", "gradientNorm", "explainedVariance")
+from kuberl_trainer.networks.ops import Tensor, Tensors
+from kuberl_trainer.networks.optimizer import Adam, clip_by_norm
 
 
-class PpoAgent(Agent):
-    default_network = Network(hidden=[64, 64], activation="tanh")
-
-    def __init__(self, spec: Spec, observations: Observations, actions: Actions) -> None:
-        super().__init__(spec, observations, actions)
-        self.settings: Ppo = spec.agent.chosen[1]
-        self.steps_per_update = self.settings.steps_per_update
-        self.network = ActorCritic(spec.network, observations, actions, self.settings.initial_log_std)
-
-    def initial_weights(self, random: np.random.Generator) -> Arrays:
-        return self.network.initial_weights(random)
-
-    def actor(self, random: np.random.Generator, deterministic: bool = False) -> Actor:
-        return PpoActor(self.network, None if deterministic else random)
-
+class PpoAgent(ActorCriticAgent):
     def learner(self, weights: Arrays) -> Learner:
         return PpoLearner(self, weights)
 
 
-class PpoActor(Actor):
-    """It only samples. Values and probabilities are cheaper for the learner, which has all rows at once."""
-
-    def __init__(self, network: ActorCritic, random: np.random.Generator | None) -> None:
-        self._network, self._random = network, random
-
-    def act(self, weights: Arrays, observations: Arrays) -> tuple[Arrays, Arrays]:
-        distribution = self._network.policy(NUMPY, weights, self._network.features(NUMPY, weights, observations))
-        return sample(distribution, self._random), distribution
-
-
 def advantages(batch: Tensors, values: Tensor, discount: float, gae_lambda: float) -> Tensor:
-    """Only a termination stops the bootstrap. After a time-out, the next row holds the final observation."""
-    goes_on = discount * tf.cast(batch["acted"] & ~batch["terminated"], tf.float32)
-    errors = tf.where(batch["acted"], batch["reward"] + goes_on * on_policy.shifted(values) - values, 0.0)
-    return on_policy.discounted_sums(errors, gae_lambda * goes_on)
+    errors, discounts = on_policy.one_step_errors(batch, values, discount)
+    return on_policy.discounted_sums(errors, gae_lambda * discounts)
 
 
-class PpoLearner(Learner):
-    def __init__(self, agent: PpoAgent, weights: Arrays) -> None:
-        self._settings, self._network, self._seed = agent.settings, agent.network, agent.spec.seed
-        self._schedules = Schedules(agent.settings, agent.spec.stop.steps)
-        self._layout = FlatLayout(weights)
-        self._adam = Adam.start(self._layout.flatten(weights))
-        self.compiled_update = tf.function(self._update, jit_compile=True, autograph=False)
+class PpoLearner(ActorCriticLearner):
+    metric_names = (
+        "loss/policy",
+        "loss/value",
+        "entropy",
+        "approxKl",
+        "clipFraction",
+        "gradientNorm",
+        "explainedVariance",
+    )
+    settings: Ppo
 
-    def update(self, chunk: Chunk, steps: int, updates: int) -> dict[str, float]:
-        batch = on_policy.fixed_batch(chunk)
-        random = seeds.generator(self._seed, seeds.Purpose.LEARNING, updates)
-        rows = on_policy.minibatch_rows(batch["acted"], self._settings.minibatch_size, self._settings.epochs, random)
-        now = self._schedules.at(steps)
-        scheduled = np.array([now["learning_rate"], now["clip_range"], now["entropy_coefficient"]], np.float32)
-        adam, metrics = self.compiled_update(self._adam, batch, rows, scheduled)
-        self._adam = Adam(*(np.asarray(tensor) for tensor in adam))
-        return dict(zip(_METRICS, metrics.numpy().tolist(), strict=True)) | {"learningRate": now["learning_rate"]}
+    def rows_to_learn(self, sequences: Array, updates: int) -> Array:
+        """The rows of each minibatch of each epoch. Where an epoch's last minibatch is short, -1 fills it."""
+        count, length = sequences.shape
+        size = max(1, self.settings.minibatch_size // length)
+        random = seeds.generator(self.agent.spec.seed, seeds.Purpose.LEARNING, updates)
+        rows = np.full((self.settings.epochs, -(-count // size) * size, length), -1, np.int32)
+        rows[:, :count] = sequences[random.permuted(np.tile(np.arange(count), (len(rows), 1)), axis=1)]
+        return rows.reshape(-1, size * length)
 
-    def _update(self, adam: Adam, batch: Tensors, rows: Tensor, scheduled: Tensor) -> tuple[Adam, Tensor]:
-        settings, network, ops = self._settings, self._network, tensorflow_ops()
-        learning_rate, clip_range, entropy_coefficient = tf.unstack(scheduled)
-        observations, actions = below("observation", batch), below("action", batch)
-
-        before = self._layout.tensors(adam.weights)
-        values = on_policy.for_each_row(
-            lambda block: network.value(ops, before, network.features(ops, before, block)), observations, batch["acted"]
-        )
+    def learn(self, adam: Adam, batch: Tensors, rows: Tensor, scheduled: Tensors) -> tuple[Adam, Tensor]:
+        settings, clip_range, actions = self.settings, scheduled["clip_range"], below("action", batch)
+        values = self.values(adam.weights, batch)
         advantage = advantages(batch, values, settings.discount, settings.gae_lambda)
         returns = advantage + values
         old_log_probability, _ = log_probability_and_entropy(below("extra", batch), actions)
@@ -100,42 +61,29 @@ class PpoLearner(Learner):
 
         def gradient_step(index: Tensor, adam: Adam, totals: Tensor) -> tuple[Tensor, Adam, Tensor]:
             these, share, gain = (tf.gather(table, index) for table in (rows, shares, minibatch_advantages))
-            seen, taken = tf.nest.map_structure(lambda column: tf.gather(column, these), (observations, actions))
+            taken = {name: tf.gather(column, these) for name, column in actions.items()}
             with tf.GradientTape() as tape:
                 tape.watch(adam.weights)
-                weights = self._layout.tensors(adam.weights)
-                features = network.features(ops, weights, seen)
-                log_probability, entropy = log_probability_and_entropy(network.policy(ops, weights, features), taken)
+                policy, value = self.forward(adam.weights, batch, these)
+                log_probability, entropy = log_probability_and_entropy(policy, taken)
                 log_ratio = log_probability - tf.gather(old_log_probability, these)
                 ratio = tf.exp(log_ratio)
                 policy_loss = -tf.minimum(gain * ratio, gain * tf.clip_by_value(ratio, 1 - clip_range, 1 + clip_range))
-                value_loss = tf.square(network.value(ops, weights, features) - tf.gather(returns, these))
-                loss = policy_loss + settings.value_coefficient * value_loss - entropy_coefficient * entropy
+                value_loss = tf.square(value - tf.gather(returns, these))
+                loss = (
+                    policy_loss + settings.value_coefficient * value_loss - scheduled["entropy_coefficient"] * entropy
+                )
                 loss = tf.reduce_sum(share * loss)
             gradient, norm = clip_by_norm(tape.gradient(loss, adam.weights), settings.max_gradient_norm)
             clipped = tf.cast(tf.abs(ratio - 1) > clip_range, tf.float32)
             kl = ratio - 1 - log_ratio
             totals += share * tf.stack([policy_loss, value_loss, entropy, kl, clipped, norm * tf.ones_like(kl)])
-            return index + 1, adam.step(gradient, learning_rate, _ADAM_EPSILON), totals
+            return index + 1, adam.step(gradient, scheduled["learning_rate"], ADAM_EPSILON), totals
 
         count, size = rows.shape
         _, adam, totals = tf.while_loop(lambda index, *_: index < count, gradient_step, (0, adam, tf.zeros((6, size))))
-        explained = _explained_variance(returns, advantage, tf.cast(batch["acted"], tf.float32))
+        explained = on_policy.explained_variance(returns, advantage, batch["acted"])
         return adam, tf.concat([tf.reduce_sum(totals, 1) / count, [explained]], 0)
-
-    def weights(self) -> Arrays:
-        return self._layout.arrays(self._adam.weights)
-
-    def load(self, weights: Arrays) -> None:
-        self._adam = self._adam._replace(weights=self._layout.flatten(weights))
-
-    def state(self) -> State:
-        _, mean, variance, taken = self._adam
-        return {"adam": {"mean": mean, "variance": variance, "taken": taken}, "schedules": self._schedules.state()}
-
-    def restore(self, state: State) -> None:
-        self._adam = self._adam._replace(**state["adam"])
-        self._schedules.restore(state["schedules"])
 
 
 def _standardise(values: Tensor, real: Tensor) -> Tensor:
@@ -144,8 +92,3 @@ def _standardise(values: Tensor, real: Tensor) -> Tensor:
     centred = values - tf.reduce_sum(values * real, 1, keepdims=True) / count
     variance = tf.reduce_sum(tf.square(centred) * real, 1, keepdims=True) / tf.maximum(count - 1, 1)
     return tf.where(count > 1, centred / (tf.sqrt(variance) + 1e-8), values)
-
-
-def _explained_variance(returns: Tensor, errors: Tensor, real: Tensor) -> Tensor:
-    total, unexplained = (tf.nn.weighted_moments(values, [0], real)[1] for values in (returns, errors))
-    return tf.math.divide_no_nan(total - unexplained, total)

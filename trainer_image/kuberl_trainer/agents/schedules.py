@@ -11,19 +11,19 @@ class Schedules:
     def __init__(self, settings: Any, stop_steps: int | None) -> None:
         self._settings = settings
         # Kept in checkpoints, so that raising stop.steps does not make a value jump.
-        self._default_length = stop_steps or 0
+        self.run_length = stop_steps or 0
 
     def at(self, steps: int) -> dict[str, float]:
         values = {}
         for name, schedule in self._settings.schedules:
             values[name] = getattr(self._settings, name)
             if schedule is not None:
-                done = min(1.0, steps / (schedule.over_steps or self._default_length))
+                done = min(1.0, steps / (schedule.over_steps or self.run_length))
                 values[name] += (schedule.to - values[name]) * done
         return values
 
     def state(self) -> State:
-        return {"defaultLength": self._default_length}
+        return {"runLength": self.run_length}
 
     def restore(self, state: State) -> None:
-        self._default_length = state["defaultLength"] or self._default_length
+        self.run_length = state["runLength"] or self.run_length

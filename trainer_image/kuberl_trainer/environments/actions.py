@@ -19,16 +19,23 @@ _LARGEST_REAL_BOUND = 1e30
 _Reader = Callable[[Arrays], Sequence[Any] | Array]
 
 
+def bounded_elements(box: spaces.Box) -> Array:
+    return (box.low.astype(np.float64) > -_LARGEST_REAL_BOUND) & (box.high.astype(np.float64) < _LARGEST_REAL_BOUND)
+
+
 class Actions:
     def __init__(self, space: Space[Any]) -> None:
         self.space = space
         self.choice_sizes: list[int] = []
         self.continuous_size = 0
+        self.is_bounded = True
         self._nested = isinstance(space, spaces.Dict | spaces.Tuple)
         self._readers = [
             self._add_box(leaf.space) if isinstance(leaf.space, spaces.Box) else self._add_choices(leaf)
             for leaf in leaves(space, "action")
         ]
+        # [choices, widest choice]: false where a narrower choice has no such value.
+        self.possible: Array = np.arange(max(self.choice_sizes, default=0)) < np.array(self.choice_sizes, int)[:, None]
 
     def for_environments(self, actions: Arrays) -> Sequence[Any] | Array:
         """One value of the space for each row."""
@@ -52,7 +59,8 @@ class Actions:
 
     def _add_box(self, box: spaces.Box) -> _Reader:
         low, high = box.low.astype(np.float64), box.high.astype(np.float64)
-        bounded = (low > -_LARGEST_REAL_BOUND) & (high < _LARGEST_REAL_BOUND)
+        bounded = bounded_elements(box)
+        self.is_bounded &= bool(bounded.all())
         unit_low, unit_high = np.where(bounded, low, -1), np.where(bounded, high, 1)
         centre, radius = (unit_high + unit_low) / 2, (unit_high - unit_low) / 2
         columns = slice(self.continuous_size, self.continuous_size + low.size)

@@ -1,48 +1,104 @@
-"""Builds one environment from the manifest."""
+"""Builds one environment from the manifest, with its preset, wrappers and time limit."""
 
 import contextlib
 import copy
 import importlib
+import inspect
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium
 from gymnasium import error as gym_error
+from gymnasium.wrappers import TimeLimit
 
+from kuberl_api.environment import Environment
 from kuberl_api.errors import InputError, did_you_mean
-from kuberl_api.experiment import Environment
-from kuberl_trainer.user_code import blaming
+from kuberl_trainer import user_code
+from kuberl_trainer.environments import atari
+from kuberl_trainer.environments.spaces import Env
 
-Env = gymnasium.Env[Any, Any]
+OLD_GYM = (
+    "That is the old Gym's style. KubeRL needs Gymnasium's: subclass gymnasium.Env, return (observation, info) from "
+    "reset(seed=None, options=None), and (observation, reward, terminated, truncated, info) from step"
+)
+# The extra that installs what each family of environments needs.
+_EXTRAS = {"ale": "atari", "opencv": "atari", "box2d": "box2d", "mujoco": "mujoco", "imageio": "mujoco"}
 
 
-def make_environment(settings: Environment) -> Env:
-    # Gymnasium's checker would repeat its warnings for every copy; Environments checks what matters.
-    options: dict[str, Any] = {"disable_env_checker": True, "max_episode_steps": settings.max_episode_steps}
-    with blaming(f"Making {settings.id}"):
+def make_environment(settings: Environment, field: str = "spec.environment") -> Env:
+    kwargs = copy.deepcopy(settings.kwargs)
+    if settings.atari is not None:
+        kwargs = atari.game_kwargs(settings.atari, kwargs)
+    with _making(settings.id or str(settings.entry_point), field):
+        if settings.id is not None:
+            # Gymnasium's checker would repeat its warnings for every copy; Environments checks what matters.
+            # Our time limit goes outside the wrappers, so that it counts the agent's decisions.
+            options: dict[str, Any] = {
+                "disable_env_checker": True,
+                "max_episode_steps": settings.max_episode_steps and -1,
+            }
+            env = gymnasium.make(_registered_id(settings.id, field), **(options | kwargs))
+        else:
+            env = user_code.resolve(str(settings.entry_point), f"{field}.entryPoint")(**kwargs)
+        _check_style(env, field)
+        if settings.atari is not None:
+            env = atari.preprocess(env, settings.atari)
+    for index, wrapper in enumerate(settings.wrappers):
+        env = user_code.call(wrapper, f"{field}.wrappers[{index}]", env)
+        _check_style(env, f"{field}.wrappers[{index}]")
+    return TimeLimit(env, settings.max_episode_steps) if settings.max_episode_steps else env
+
+
+def has_time_limit(env: Env) -> bool:
+    return isinstance(env, TimeLimit) or (isinstance(env, gymnasium.Wrapper) and has_time_limit(env.env))
+
+
+@contextlib.contextmanager
+def _making(name: str, field: str) -> Iterator[None]:
+    with user_code.blaming(f"Making {name}"):
         try:
-            return gymnasium.make(_registered_id(settings.id), **(options | copy.deepcopy(settings.kwargs)))
+            yield
         except gym_error.DependencyNotInstalled as error:
-            raise InputError(f"spec.environment.id: {settings.id} needs a library: {error}") from None
+            raise InputError(f"{field}: {name} needs {_advice(str(error))}") from None
         except TypeError as error:
-            if "unexpected keyword argument" not in str(error) or not settings.kwargs:
-                raise
             cause = str(error).partition(" was raised from")[0]
-            raise InputError(f"spec.environment.kwargs: {cause}") from None
+            if "must inherit from the gymnasium.Env" in cause or "Gym is incompatible" in cause:
+                raise InputError(f"{field}: {name} is no gymnasium.Env. {OLD_GYM}.") from None
+            if "__init__() got an unexpected keyword" in cause or "__init__() missing" in cause:
+                raise InputError(f"{field}.kwargs: {cause}") from None
+            raise
 
 
-def _registered_id(given: str) -> str:
+def _advice(missing: str) -> str:
+    extra = next((extra for word, extra in _EXTRAS.items() if word in missing.lower().split(" is ")[0]), None)
+    if extra is None:
+        return f"a library: {missing}"
+    return f"KubeRL's extra: pip install '.[{extra}]', or build the image with --build-arg EXTRAS={extra}"
+
+
+def _check_style(env: object, field: str) -> None:
+    if not isinstance(env, gymnasium.Env):
+        hint = f" {OLD_GYM}." if hasattr(env, "step") else ""
+        raise InputError(f"{field}: it gave a {type(env).__name__}, which is no gymnasium.Env.{hint}")
+    parameters = inspect.signature(env.unwrapped.reset).parameters.values()
+    if not any(parameter.name == "seed" or parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        raise InputError(f"{field}: the environment's reset takes no seed. {OLD_GYM}.")
+    for name in ("observation_space", "action_space"):
+        if not isinstance(getattr(env, name, None), gymnasium.Space):
+            raise InputError(f"{field}: the environment's {name} is not set to a space from gymnasium.spaces")
+
+
+def _registered_id(given: str, field: str) -> str:
     module, _, name = given.rpartition(":")
     if module:
-        try:
-            importlib.import_module(module)
-        except ModuleNotFoundError as error:
-            if not f"{module}.".startswith(f"{error.name}."):
-                raise
-            raise InputError(f"spec.environment.id: there is no module {module}") from None
+        user_code.load_module(module, f"{field}.id")
     elif name not in gymnasium.registry:
-        with contextlib.suppress(ImportError):
+        try:
             importlib.import_module("ale_py")  # It registers the Atari games.
+        except ImportError:
+            if name.startswith("ALE/") or "NoFrameskip" in name:
+                raise gym_error.DependencyNotInstalled("ale-py") from None
     # Without a version, Gymnasium takes the newest.
     if name in gymnasium.registry or any(known.startswith(f"{name}-v") for known in gymnasium.registry):
         return name
-    raise InputError(f"spec.environment.id: there is no environment {name}.{did_you_mean(name, gymnasium.registry)}")
+    raise InputError(f"{field}.id: there is no environment {name}.{did_you_mean(name, gymnasium.registry)}")

@@ -1,21 +1,34 @@
 """Turns the environment's observations into one array for each leaf of the space."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from gymnasium import Space
+from gymnasium import Space, spaces
 
+from kuberl_api.errors import InputError
 from kuberl_trainer.arrays import Arrays
-from kuberl_trainer.environments.spaces import leaves
+from kuberl_trainer.environments.spaces import Leaf, leaves
 from kuberl_trainer.user_code import UserCodeError
+
+# Arrays that travel with an observation, and that the encoder does not see.
+MASK = "@mask"
+MEMORY = "@memory"
 
 
 class Observations:
-    def __init__(self, space: Space[Any]) -> None:
+    def __init__(self, space: Space[Any], mask_shape: tuple[int, ...] | None = None) -> None:
+        """With a mask, each value is a pair of observation and mask."""
         self.space = space
         self.leaves = leaves(space, "observation")
-        self._layout = [(leaf, leaf.name, leaf.space.dtype, leaf.shape) for leaf in self.leaves]
+        if len({leaf.name for leaf in self.leaves} - {MASK, MEMORY}) != len(self.leaves) or not self.leaves:
+            raise InputError(f"spec.environment: {space} is empty, or the dotted names of two of its parts clash")
+        self.parts = self.leaves
+        if mask_shape is not None:
+            paired = [replace(leaf, path=(0, *leaf.path)) for leaf in self.leaves]
+            self.parts = [*paired, Leaf(MASK, (1,), spaces.Box(0, 1, mask_shape, np.bool_))]
+        self._layout = [(leaf, leaf.name, leaf.space.dtype, leaf.shape) for leaf in self.parts]
 
     def batch(self, observations: Sequence[Any]) -> Arrays:
         """Copies, because an environment may reuse its buffer."""

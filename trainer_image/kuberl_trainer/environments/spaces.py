@@ -1,9 +1,10 @@
 """Takes nested spaces and their values apart into named leaves, and puts them together again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium import Space, spaces
 
@@ -12,38 +13,54 @@ from kuberl_trainer.arrays import Array
 
 _SUPPORTED = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
+Env = gymnasium.Env[Any, Any]
+Path = tuple[Any, ...]
+
 
 @dataclass(frozen=True)
 class Leaf:
-    path: tuple[Any, ...]
+    name: str
+    path: Path
     space: Space[Any]
-
-    @property
-    def name(self) -> str:
-        return ".".join(map(str, self.path))
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.space.shape or ()
 
     def pick(self, value: Any) -> Any:
-        for key in self.path:
-            value = value[key]
-        return value
+        return part_of(value, self.path)
 
 
-def leaves(space: Space[Any], role: str, path: tuple[Any, ...] = ()) -> list[Leaf]:
-    """In an order that does not depend on the order of a Dict's keys."""
-    if isinstance(space, spaces.Dict):
-        return [leaf for key in sorted(space, key=str) for leaf in leaves(space[key], role, (*path, key))]
-    if isinstance(space, spaces.Tuple):
-        return [leaf for index, part in enumerate(space) for leaf in leaves(part, role, (*path, index))]
-    if not isinstance(space, _SUPPORTED):
+def leaves(space: Space[Any], role: str, path: Path = (), strict: bool = True) -> list[Leaf]:
+    """In an order that does not depend on the order of a Dict's keys. If `strict`, each must have a fixed shape."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        keys = sorted(space.spaces, key=str) if isinstance(space, spaces.Dict) else range(len(space))
+        return [leaf for key in keys for leaf in leaves(part_of(space, (key,)), role, (*path, key), strict)]
+    if strict and not isinstance(space, _SUPPORTED):
         raise InputError(
             f"spec.environment: the {role} space holds {space}, which has no fixed shape. "
-            "Box, Discrete, MultiDiscrete and MultiBinary work, alone or in Tuples and Dicts."
+            "Box, Discrete, MultiDiscrete and MultiBinary work, alone or in Tuples and Dicts; a filter can drop it."
         )
-    return [Leaf(path, space)]
+    return [Leaf(".".join(map(str, path)), path, space)]
+
+
+def part_of(whole: Any, path: Path) -> Any:
+    """Of a space, or of a value."""
+    for key in path:
+        whole = whole[key]
+    return whole
+
+
+def with_part(whole: Any, path: Path, part: Any) -> Any:
+    """A space or a value with one part replaced. The given one is unchanged."""
+    if not path:
+        return part
+    changed = with_part(whole[path[0]], path[1:], part)
+    if isinstance(whole, Mapping | spaces.Dict):
+        parts = {**whole, path[0]: changed}
+        return spaces.Dict(parts) if isinstance(whole, Space) else parts
+    items = tuple(changed if index == path[0] else item for index, item in enumerate(whole))
+    return spaces.Tuple(items) if isinstance(whole, Space) else items
 
 
 def assemble(space: Space[Any], values: Iterator[Any]) -> Any:

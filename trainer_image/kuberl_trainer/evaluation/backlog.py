@@ -20,6 +20,7 @@ class Evaluation:
     snapshot: Snapshot
     returns: list[float]
     lengths: list[int]
+    info: dict[str, float]
 
     @property
     def mean_return(self) -> float:
@@ -64,7 +65,7 @@ class Backlog:
             self._evaluator = Evaluator(self._spec)
             self._report("The evaluator", answer)
         elif answer is not None:
-            return Evaluation(self._waiting.popleft(), answer.returns, answer.lengths)
+            return Evaluation(self._waiting.popleft(), answer.returns, answer.lengths, answer.info)
         return None
 
     def close(self) -> None:

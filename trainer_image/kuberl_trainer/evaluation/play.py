@@ -4,12 +4,11 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-import numpy as np
-
 from kuberl_api.experiment import Spec
-from kuberl_trainer import problem, seeds
-from kuberl_trainer.arrays import Arrays
-from kuberl_trainer.environments.vector import require_finite
+from kuberl_trainer import building, seeds
+from kuberl_trainer.arrays import Arrays, prefixed
+from kuberl_trainer.environments.vector import Episode, mean_info, require_finite
+from kuberl_trainer.policy import Policy
 from kuberl_trainer.transport.messages import Evaluated
 
 _MOST_ENVIRONMENTS = 16
@@ -23,20 +22,21 @@ def play(spec: Spec, weights: Arrays, before_step: Callable[[], object] = time.m
     episodes = spec.evaluation.episodes
     count = min(episodes, spec.workers.envs_per_worker, _MOST_ENVIRONMENTS)
     shares = [len(range(stream, episodes, count)) for stream in range(count)]
-    played: list[list[tuple[float, int]]] = [[] for _ in shares]
+    played: list[list[Episode]] = [[] for _ in shares]
     before_step()
     episode_seeds = seeds.environment_seeds(episodes, spec.seed, seeds.Purpose.EVALUATION_ENVIRONMENTS)
-    with closing(problem.build_evaluation_environments(spec, episode_seeds, count)) as environments:
+    with closing(building.build_evaluation_environments(spec, episode_seeds, count)) as environments:
         random = seeds.generator(spec.seed, seeds.Purpose.EVALUATION_ACTING)
-        actor = problem.build_agent(spec, environments).actor(random, spec.evaluation.deterministic)
+        policy = Policy(building.build_agent(spec, environments), count, random, evaluating=True)
         while count:
             before_step()
-            actions, _ = actor.act(weights, {name: rows[:count] for name, rows in environments.observations.items()})
-            for end in environments.step(actions)[1]:
-                played[end.stream].append((end.episode_return, end.length))
+            frames = {name: rows[:count] for name, rows in (environments.observations | policy.memory).items()}
+            require_finite(prefixed("observation", frames))
+            for end in environments.step(policy.act(weights, frames)[0])[1]:
+                played[end.stream] += [end.episode] if end.episode else []
+                policy.reset(end.stream)
             while count and len(played[count - 1]) >= shares[count - 1]:
                 count -= 1
-    in_order = (played[episode % len(shares)][episode // len(shares)] for episode in range(episodes))
-    returns, lengths = zip(*in_order, strict=True)
-    require_finite({"reward": np.array(returns)})
-    return Evaluated(returns=list(returns), lengths=list(lengths))
+    in_order = [played[episode % len(shares)][episode // len(shares)] for episode in range(episodes)]
+    returns, lengths, _ = zip(*in_order, strict=True)
+    return Evaluated(returns=list(returns), lengths=list(lengths), info=mean_info(in_order))

@@ -6,7 +6,7 @@ import socket
 from multiprocessing.connection import Connection
 
 from kuberl_api.experiment import Spec
-from kuberl_trainer import problem
+from kuberl_trainer import building
 from kuberl_trainer.arrays import Arrays, to_bytes
 from kuberl_trainer.child_process import ChildProcess
 from kuberl_trainer.evaluation.play import play
@@ -63,7 +63,7 @@ def serve() -> None:
             try:
                 with Watchdog(spec.failure_policy.step_timeout_seconds, send) as watchdog:
                     watchdog.busy()
-                    problem.set_up(spec)
+                    building.set_up(spec)
                     answer: Message = play(spec, weights, watchdog.busy)
             except Exception as error:
                 answer = Failure.of(*failure_of(error))

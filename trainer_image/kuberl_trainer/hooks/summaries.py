@@ -33,5 +33,6 @@ class Summaries(Hook):
             "meanReturn": evaluation.mean_return,
             "returnDeviation": statistics.pstdev(evaluation.returns),
             "meanLength": statistics.fmean(evaluation.lengths),
+            **{f"info/{key}": value for key, value in evaluation.info.items()},
         }
         self._writer.add_row("evaluation", row)

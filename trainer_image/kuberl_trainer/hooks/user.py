@@ -1,12 +1,10 @@
 """The hooks that a manifest names."""
 
 import copy
-import inspect
 from collections.abc import Callable
 from typing import Any
 
 from kuberl_api import experiment
-from kuberl_api.errors import InputError
 from kuberl_trainer import user_code
 from kuberl_trainer.hooks.base import Hook, Run
 from kuberl_trainer.state import State, split_arrays
@@ -29,11 +27,9 @@ class UserHook(Hook):
     def __init__(self, settings: experiment.Hook, field: str) -> None:
         self.name, self.every = settings.entry_point, settings.every
         target = user_code.resolve(settings.entry_point, f"{field}.entryPoint")
-        if inspect.isclass(target) and not issubclass(target, Hook):
-            raise InputError(f"{field}.entryPoint: {self.name} must be a subclass of kuberl.Hook, or a function")
         self._hook: Hook = (
-            user_code.call(settings, field)
-            if inspect.isclass(target)
+            user_code.build(settings, field, Hook)
+            if isinstance(target, type)
             else FunctionHook(lambda run: target(run, **settings.kwargs))
         )
         self._broken = False

@@ -6,6 +6,7 @@ import numpy as np
 
 from kuberl_trainer.arrays import Arrays
 from kuberl_trainer.environments.actions import Actions
+from kuberl_trainer.environments.observations import MASK
 from kuberl_trainer.networks.lazy_tensorflow import tf
 from kuberl_trainer.networks.ops import Ops, Tensor, Tensors
 
@@ -18,20 +19,17 @@ class ActionDistribution:
     """Its parameters are `logits` [rows, choices, widest choice], and `mean` and `logStd` [rows, elements]."""
 
     def __init__(self, actions: Actions, initial_log_std: float) -> None:
-        sizes = np.array(actions.choice_sizes, int)
-        self._logits_shape = (-1, len(sizes), int(sizes.max(initial=0)))
-        self._logits_size = self._logits_shape[1] * self._logits_shape[2]
+        self._logits_shape, self._logits_size = (-1, *actions.possible.shape), actions.possible.size
+        self._possible = None if actions.possible.all() else actions.possible
         self._continuous_size = actions.continuous_size
         self._initial_log_std = initial_log_std
-        padded = np.arange(self._logits_shape[2]) >= sizes[:, None]
-        self._padding = np.where(padded, IMPOSSIBLE, 0).astype(np.float32) if padded.any() else None
         self.input_size = self._logits_size + self._continuous_size
 
     def initial_weights(self) -> Arrays:
         size = self._continuous_size
         return {"policy/logStd": np.full(size, self._initial_log_std, np.float32)} if size else {}
 
-    def parameters(self, ops: Ops, weights: Tensors, outputs: Tensor) -> dict[str, Tensor]:
+    def parameters(self, ops: Ops, weights: Tensors, outputs: Tensor, observations: Tensors) -> dict[str, Tensor]:
         parameters = {}
         if self._continuous_size:
             parameters["mean"] = mean = outputs[:, self._logits_size :]
@@ -39,7 +37,8 @@ class ActionDistribution:
             outputs = outputs[:, : self._logits_size]
         if self._logits_size:
             logits = ops.reshape(outputs, self._logits_shape)
-            parameters["logits"] = logits if self._padding is None else logits + self._padding
+            allowed = observations.get(MASK, self._possible)
+            parameters["logits"] = logits if allowed is None else ops.where(allowed, logits, IMPOSSIBLE)
         return parameters
 
 

@@ -1,79 +1,106 @@
 """Layers hold no weights: they make the initial ones, and are given the current ones on each call."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
-from gymnasium import spaces
 
 from kuberl_trainer.arrays import Array, Arrays
-from kuberl_trainer.environments.spaces import Leaf, categories
-from kuberl_trainer.networks.ops import Ops, Tensor, Tensors
+from kuberl_trainer.networks.lazy_tensorflow import tf
+from kuberl_trainer.networks.ops import Ops, Tensor, Tensors, tensorflow_ops
+
+# Gives a kernel and a bias for so many inputs and outputs.
+Initializer = Callable[[np.random.Generator, int, int], tuple[Array, Array]]
 
 
-def orthogonal(random: np.random.Generator, rows: int, columns: int, gain: float) -> Array:
-    q, r = np.linalg.qr(random.standard_normal((max(rows, columns), min(rows, columns))))
-    q *= np.sign(np.diag(r))
-    return np.ascontiguousarray(gain * (q if rows >= columns else q.T), np.float32)
+def orthogonal(gain: float = math.sqrt(2)) -> Initializer:
+    """The custom for policy gradients."""
+
+    def initialize(random: np.random.Generator, inputs: int, outputs: int) -> tuple[Array, Array]:
+        q, r = np.linalg.qr(random.standard_normal((max(inputs, outputs), min(inputs, outputs))))
+        q *= np.sign(np.diag(r))
+        return np.ascontiguousarray(gain * (q if inputs >= outputs else q.T), np.float32), np.zeros(outputs, np.float32)
+
+    return initialize
+
+
+def uniform(random: np.random.Generator, inputs: int, outputs: int) -> tuple[Array, Array]:
+    """PyTorch's default, with which the published off-policy settings were found."""
+    values = (random.uniform(-1, 1, (inputs + 1, outputs)) / math.sqrt(inputs)).astype(np.float32)
+    return values[:-1], values[-1]
 
 
 class Mlp:
-    """Dense layers, the last one without an activation."""
+    """Dense layers. With an `output` initializer, the last one has no activation.
 
-    def __init__(self, name: str, sizes: Sequence[int], activation: str, output_gain: float) -> None:
-        self._names = [(f"{name}/{index}/kernel", f"{name}/{index}/bias") for index in range(len(sizes) - 1)]
-        self._sizes = sizes
-        self._activation = activation
-        self._gains = [math.sqrt(2)] * (len(sizes) - 2) + [output_gain]
+    Several `copies`, such as twin critics, share each pass: the result then has a leading axis for them.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        sizes: Sequence[int],
+        activation: str,
+        hidden: Initializer,
+        output: Initializer | None = None,
+        copies: int | None = None,
+    ) -> None:
+        self.layers = [(f"{name}/{index}/kernel", f"{name}/{index}/bias") for index in range(len(sizes) - 1)]
+        self.shapes, self._activation, self._copies = list(pairwise(sizes)), activation, copies
+        self._activated = len(self.layers) - (output is not None)
+        self._initializers = [hidden] * self._activated + ([output] if output else [])
 
     def initial_weights(self, random: np.random.Generator) -> Arrays:
         weights = {}
-        for (kernel, bias), (inputs, outputs), gain in zip(
-            self._names, pairwise(self._sizes), self._gains, strict=True
-        ):
-            weights[kernel] = orthogonal(random, inputs, outputs, gain)
-            weights[bias] = np.zeros(outputs, np.float32)
+        for (kernel, bias), shape, initialize in zip(self.layers, self.shapes, self._initializers, strict=True):
+            kernels, biases = zip(*(initialize(random, *shape) for _ in range(self._copies or 1)), strict=True)
+            weights[kernel] = np.stack(kernels) if self._copies else kernels[0]
+            weights[bias] = np.stack(biases)[:, None] if self._copies else biases[0]
         return weights
 
     def __call__(self, ops: Ops, weights: Tensors, x: Tensor) -> Tensor:
         activation = getattr(ops, self._activation)
-        for kernel, bias in self._names[:-1]:
-            x = activation(x @ weights[kernel] + weights[bias])
-        kernel, bias = self._names[-1]
-        return x @ weights[kernel] + weights[bias]
+        for index, (kernel, bias) in enumerate(self.layers):
+            x = x @ weights[kernel] + weights[bias]
+            if index < self._activated:
+                x = activation(x)
+        return x
 
 
-class Flatten:
-    """One leaf of the observation as a vector: numbers as they are, pixels in 0..1, categories one-hot."""
+class Lstm:
+    """Its memory is one array: the output, and then the cell."""
 
-    def __init__(self, leaf: Leaf) -> None:
-        self._name = leaf.name
-        self._elements = self.size = math.prod(leaf.shape)
-        self._pixels = (
-            leaf.space.dtype == np.uint8 and isinstance(leaf.space, spaces.Box) and leaf.space.high.max() == 255
-        )
-        self._categories: list[tuple[int, int]] = []
-        if isinstance(leaf.space, spaces.Discrete | spaces.MultiDiscrete):
-            sizes, starts = categories(leaf.space)
-            self._categories = list(zip(sizes.tolist(), starts.tolist(), strict=True))
-            self.size = int(sizes.sum())
+    def __init__(self, name: str, inputs: int, size: int) -> None:
+        self._inputs, self.size = inputs, size
+        self._kernel, self._recurrent, self._bias = (f"{name}/{part}" for part in ("kernel", "recurrent", "bias"))
 
-    def __call__(self, ops: Ops, observations: Tensors) -> Tensor:
-        x = ops.reshape(observations[self._name], (-1, self._elements))
-        if self._categories:
-            return ops.concat([ops.one_hot(x[:, i] - start, size) for i, (size, start) in enumerate(self._categories)])
-        return ops.as_float(x) / 255 if self._pixels else ops.as_float(x)
+    def initial_weights(self, random: np.random.Generator) -> Arrays:
+        kernel, bias = orthogonal(2)(random, self._inputs, 4 * self.size)
+        bias[: self.size] = 1  # It starts by remembering.
+        return {
+            self._kernel: kernel,
+            self._recurrent: orthogonal(1)(random, self.size, 4 * self.size)[0],
+            self._bias: bias,
+        }
 
+    def step(self, ops: Ops, weights: Tensors, x: Tensor, memory: Tensor) -> Tensor:
+        return self._advance(ops, weights, x @ weights[self._kernel] + weights[self._bias], memory)
 
-class Encoder:
-    """The whole observation as one vector."""
+    def unroll(self, weights: Tensors, x: Tensor, stored: Tensor, load: Tensor, memory: Tensor) -> Tensor:
+        """The memory after each row of [sequences, time]. Where `load`, the row starts from its `stored` memory."""
 
-    def __init__(self, leaves: Sequence[Leaf]) -> None:
-        self._parts = [Flatten(leaf) for leaf in leaves]
-        self.size = sum(part.size for part in self._parts)
+        def advance(memory: Tensor, row: tuple[Tensor, Tensor, Tensor]) -> Tensor:
+            drive, row_stored, row_load = row
+            return self._advance(tensorflow_ops(), weights, drive, tf.where(row_load, row_stored, memory))
 
-    def __call__(self, ops: Ops, observations: Tensors) -> Tensor:
-        if len(self._parts) == 1:
-            return self._parts[0](ops, observations)
-        return ops.concat([part(ops, observations) for part in self._parts])
+        rows = (x @ weights[self._kernel] + weights[self._bias], stored, load[..., None])
+        by_time = tuple(tf.transpose(part, [1, 0, 2]) for part in rows)
+        return tf.transpose(tf.scan(advance, by_time, memory), [1, 0, 2])
+
+    def _advance(self, ops: Ops, weights: Tensors, drive: Tensor, memory: Tensor) -> Tensor:
+        size = self.size
+        drive = drive + memory[:, :size] @ weights[self._recurrent]
+        gates = 0.5 + 0.5 * ops.tanh(0.5 * drive[:, : 3 * size])
+        cell = gates[:, :size] * memory[:, size:] + gates[:, size : 2 * size] * ops.tanh(drive[:, 3 * size :])
+        return ops.concat([gates[:, 2 * size :] * ops.tanh(cell), cell])

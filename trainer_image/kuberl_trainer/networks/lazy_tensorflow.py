@@ -6,7 +6,17 @@ import os
 from types import ModuleType
 from typing import Any
 
+from kuberl_trainer.arrays import Arrays
 from kuberl_trainer.cpus import cpu_limit
+
+# With fewer weights than this and no convolution, a second thread mostly spins: SAC ran three times slower with it.
+_WEIGHTS_FOR_THREADS = 1_000_000
+
+
+def size_threads_for(weights: Arrays) -> None:
+    """Takes effect only before TensorFlow is loaded. The user's own TF_NUM_INTRAOP_THREADS comes first."""
+    if sum(w.size for w in weights.values()) < _WEIGHTS_FOR_THREADS and all(w.ndim < 4 for w in weights.values()):
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""The few operations that layers need beyond Python's operators: NumPy in workers, TensorFlow in the learner."""
+"""The few operations that layers and filters need beyond Python's operators, in NumPy and in TensorFlow."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from kuberl_trainer.arrays import Array
 from kuberl_trainer.networks.lazy_tensorflow import tf
 
 Tensor = Any
@@ -15,31 +17,67 @@ Tensors = Mapping[str, Tensor]
 
 @dataclass(frozen=True)
 class Ops:
-    as_float: Callable[[Tensor], Tensor]
+    cast: Callable[[Tensor, Any], Tensor]
     reshape: Callable[[Tensor, Sequence[int]], Tensor]
+    transpose: Callable[[Tensor, Sequence[int]], Tensor]
     concat: Callable[[Sequence[Tensor]], Tensor]  # Along the last axis.
+    take: Callable[[Tensor, Array, int], Tensor]
     one_hot: Callable[[Tensor, int], Tensor]
+    where: Callable[[Tensor, Tensor, Tensor], Tensor]
+    clip: Callable[[Tensor, Any, Any], Tensor]
+    round: Callable[[Tensor], Tensor]
+    sum: Callable[[Tensor, int], Tensor]  # Keeps the axis.
+    softmax: Callable[[Tensor], Tensor]
     tanh: Callable[[Tensor], Tensor]
     relu: Callable[[Tensor], Tensor]
+    # Of [rows, height, width, channels] with [size, size, channels, filters], at a stride, without padding.
+    convolve: Callable[[Tensor, Tensor, int], Tensor]
+
+
+def _convolve(images: Array, kernel: Array, stride: int) -> Array:
+    """As one matrix product, which is fast enough to spare a worker TensorFlow's half a gigabyte."""
+    windows = sliding_window_view(images, kernel.shape[:3], axis=(1, 2, 3))[:, ::stride, ::stride, 0]
+    return np.tensordot(windows, kernel, 3)
+
+
+def _softmax(logits: Array) -> Array:
+    powers = np.exp(logits - logits.max(-1, keepdims=True))
+    return np.asarray(powers / powers.sum(-1, keepdims=True))
 
 
 NUMPY = Ops(
-    as_float=lambda x: x.astype(np.float32, copy=False),
+    cast=np.asarray,
     reshape=np.ndarray.reshape,
+    transpose=np.transpose,
     concat=lambda parts: np.concatenate(parts, axis=-1),
+    take=np.take,
     one_hot=lambda indices, size: (indices[..., None] == np.arange(size)).astype(np.float32),
+    where=np.where,
+    clip=lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    round=np.rint,
+    sum=lambda x, axis: x.sum(axis, keepdims=True),
+    softmax=_softmax,
     tanh=np.tanh,
     relu=lambda x: np.maximum(x, 0),
+    convolve=_convolve,
 )
 
 
 @functools.cache
 def tensorflow_ops() -> Ops:
     return Ops(
-        as_float=lambda x: tf.cast(x, tf.float32),
+        cast=tf.cast,
         reshape=tf.reshape,
+        transpose=tf.transpose,
         concat=lambda parts: tf.concat(parts, axis=-1),
+        take=lambda x, indices, axis: tf.gather(x, indices, axis=axis),
         one_hot=lambda indices, size: tf.one_hot(tf.cast(indices, tf.int32), size),
+        where=tf.where,
+        clip=lambda x, low, high: tf.minimum(tf.maximum(x, low), high),
+        round=tf.round,
+        sum=lambda x, axis: tf.reduce_sum(x, axis, keepdims=True),
+        softmax=tf.nn.softmax,
         tanh=tf.tanh,
         relu=tf.nn.relu,
+        convolve=lambda images, kernel, stride: tf.nn.conv2d(images, kernel, stride, "VALID"),
     )

@@ -43,6 +43,9 @@ class Adam(NamedTuple):
     def start(cls, weights: Array) -> "Adam":
         return cls(weights, np.zeros_like(weights), np.zeros_like(weights), np.zeros((), np.float32))
 
+    def moments(self) -> Arrays:
+        return {"mean": self.mean, "variance": self.variance, "taken": self.taken}
+
     def step(self, gradient: Tensor, learning_rate: Tensor, epsilon: float) -> "Adam":
         taken = self.taken + 1
         mean = _BETA_1 * self.mean + (1 - _BETA_1) * gradient

@@ -14,8 +14,8 @@ from kuberl_trainer.run_folder.attempts import read_newest
 from kuberl_trainer.stores.base import Store
 
 _SECRET_NAME = re.compile("SECRET|PASSWORD|PASSWD|TOKEN|CREDENTIAL|(^|_)KEY(_ID)?$", re.IGNORECASE)
-# They only say where the folder is, and a copy of it may be resumed elsewhere.
-_PLACE = ("dataStore", "runId")
+# They only say where the folder is and where its code came from, and a copy of it may be resumed elsewhere.
+PLACE = ("code", "dataStore", "runId")
 
 
 def experiment_text(experiment: RLExperiment) -> bytes:
@@ -29,7 +29,13 @@ def experiment_text(experiment: RLExperiment) -> bytes:
     ]
     for role in ("trainer", "workers"):  # It may hold a secret anywhere, and says nothing about the learning.
         manifest["spec"][role].pop("podTemplate", None)
+    if "initFrom" in manifest["spec"]:
+        manifest["spec"]["initFrom"]["run"] = _without_login(manifest["spec"]["initFrom"]["run"])
     return kubectl_yaml.dump(manifest).encode()
+
+
+def _without_login(location: str) -> str:
+    return re.sub("://.*@", "://", location)
 
 
 def read_experiment(store: Store) -> RLExperiment | None:
@@ -42,7 +48,9 @@ def read_experiment(store: Store) -> RLExperiment | None:
 
 def defining_fields(spec: Spec) -> dict[str, Any]:
     fields = spec.to_json()
-    return {name: fields.get(name) for name in Spec.immutable if name not in _PLACE}
+    if "initFrom" in fields:
+        fields["initFrom"]["run"] = _without_login(fields["initFrom"]["run"])
+    return {name: fields.get(name) for name in Spec.immutable if name not in PLACE}
 
 
 def differences(there: Any, here: Any, path: str) -> list[str]:
@@ -54,8 +62,8 @@ def differences(there: Any, here: Any, path: str) -> list[str]:
 
 
 def network_text(agent: Agent, weights: Arrays) -> bytes:
-    width = max(map(len, weights))
-    lines = [f"Observation: {agent.observations.space}", f"Action: {agent.actions.space}", ""]
+    width = max(map(len, weights), default=0)
+    lines = [*agent.problem.stages, ""]
     lines += [f"{name:{width}}  {' x '.join(map(str, array.shape))}" for name, array in weights.items()]
     lines += ["", f"{sum(array.size for array in weights.values()):,} weights", ""]
     return "\n".join(lines).encode()

@@ -1,19 +1,24 @@
-"""Hands out credit and gathers the chunks. Workers that come or go change the speed, never a batch's size."""
+"""Sends credit to the workers and takes in their chunks. Workers that come or go never change a batch's size."""
 
+import itertools
 import logging
 import queue
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 
+import numpy as np
+
+from kuberl_api.experiment import MAX_ENVS_PER_WORKER
 from kuberl_trainer import arrays
-from kuberl_trainer.arrays import Arrays, MalformedError
-from kuberl_trainer.chunk import Chunk, join, side_by_side
+from kuberl_trainer.agents.base import LEARNER_ONLY, Agent
+from kuberl_trainer.arrays import Array, Arrays, MalformedError
+from kuberl_trainer.chunk import Chunk
+from kuberl_trainer.filters.stack import ChunkStack
+from kuberl_trainer.training.credit import Account, Batch, Ledger
 from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.transport.messages import Credit, Experience, Failure, Message, Ready
 from kuberl_trainer.transport.server import Event, Link
-from kuberl_trainer.worker.rollout import Episode
 
 log = logging.getLogger(__name__)
 
@@ -22,95 +27,76 @@ START_PATIENCE_SECONDS = 30.0
 _FEW_STEPS_PER_STREAM = 4
 
 
-@dataclass(frozen=True)
-class Batch:
-    chunk: Chunk
-    episodes: list[Episode]
-    version: int  # Of the policy that collected it.
-
-
-@dataclass
-class _OpenBatch:
-    version: int
-    weights: bytes
-    unassigned: int
-    owed: Counter[Link] = field(default_factory=Counter)
-    # For each worker, its runs of consecutive chunks.
-    runs: defaultdict[Link, list[list[Chunk]]] = field(default_factory=lambda: defaultdict(list))
-    episodes: list[tuple[int, int, Episode]] = field(default_factory=list)
-
-
 @dataclass
 class _Worker:
-    streams: int
-    last_batch: int | None = None
-
-
-def shares(steps: int, streams: Sequence[int]) -> list[int]:
-    """Each worker's steps: the same for every stream, and the remainder to the first streams."""
-    each, remainder = divmod(steps, sum(streams))
-    result = []
-    for count in streams:
-        extra = min(count, remainder)
-        remainder -= extra
-        result.append(each * count + extra)
-    return result
+    link: Link
+    account: Account
+    stream_ids: Array
+    stack: ChunkStack
+    has_version: int | None = None
+    has_delivered: bool = False
 
 
 class Collector:
     def __init__(
         self,
         events: queue.Queue[Event],
+        agent: Agent,
         expected_workers: int,
         monitor: Monitor,
         report: Callable[[str, Failure], None],
     ) -> None:
-        self._events, self._expected, self._monitor, self._report = events, expected_workers, monitor, report
+        self._events, self._agent, self._monitor, self._report = events, agent, monitor, report
+        self._ledger = Ledger(agent.steps_per_update, agent.spec.rollouts)
         self._workers: dict[Link, _Worker] = {}
-        self._open: dict[int, _OpenBatch] = {}
-        self._next_number = 0
+        self._by_account: dict[Account, _Worker] = {}
+        self._stream_ids = itertools.count(step=MAX_ENVS_PER_WORKER)
+        self._expected = expected_workers
         self._first_ready: float | None = None
+        self._weights = b""
+        self._settings: dict[str, float] = {}
         self._layout: object = None
-        self._warned_of_few_steps = False
+        self._warns_of_few_steps = agent.replay_settings is None
 
-    @property
-    def open_batches(self) -> int:
-        return len(self._open)
-
-    def order(self, steps: int, weights: Arrays, version: int) -> None:
-        self._open[self._next_number] = _OpenBatch(version, arrays.to_bytes(weights), steps)
-        self._next_number += 1
-        self._hand_out()
+    def publish(self, version: int, weights: Arrays, settings: dict[str, float]) -> None:
+        """The policy for all credit from now on."""
+        self._ledger.version, self._settings = version, settings
+        self._weights = arrays.to_bytes({name: w for name, w in weights.items() if not name.startswith(LEARNER_ONLY)})
 
     def next_batch(self, seconds: float) -> Batch | None:
-        """The oldest open batch, if it is whole within that time."""
+        """None if none is whole within that time."""
         deadline = time.monotonic() + seconds
-        number, oldest = next(iter(self._open.items()))
-        while oldest.unassigned or oldest.owed:
-            self._hand_out()
+        while True:
+            # With events waiting, hear them first: a worker that has left must get no more credit.
+            if self._events.empty():
+                self._hand_out()
+                if batch := self._ledger.take_batch():
+                    return batch
             try:
                 self._handle(*self._events.get(timeout=max(0, deadline - time.monotonic())))
             except queue.Empty:
                 return None
-        del self._open[number]
-        runs = [run for link in sorted(oldest.runs, key=_index) for run in oldest.runs[link]]
-        episodes = [episode for *_, episode in sorted(oldest.episodes, key=lambda entry: entry[:2])]
-        return Batch(side_by_side([join(run) for run in runs]), episodes, oldest.version)
 
     def _hand_out(self) -> None:
-        if not self._workers or not self._may_start():
+        if not self._workers or not self._may_start() or not (grants := list(self._ledger.grants())):
             return
-        for number, batch in self._open.items():
-            if batch.unassigned:
-                links = sorted(self._workers, key=_index)
-                streams = [self._workers[link].streams for link in links]
-                for link, steps in zip(links, shares(batch.unassigned, streams), strict=True):
-                    if steps:
-                        batch.owed[link] += steps
-                        link.send(Credit(batch=number, steps=steps), batch.weights)
-                if not batch.runs:
-                    self._warn_of_few_steps(batch.owed.total(), sum(streams))
-                batch.unassigned = 0
+        accounts, version = self._ledger.accounts, self._ledger.version
+        *places, streams = itertools.accumulate((account.streams for account in accounts), initial=0)
+        first_stream = dict(zip(accounts, places, strict=True))
+        for account, steps in grants:
+            worker = self._by_account[account]
+            settings = self._settings | {"firstStream": first_stream[account], "streams": streams}
+            worker.link.send(
+                Credit(steps=steps, settings=settings), b"" if worker.has_version == version else self._weights
+            )
+            worker.has_version = version
+        if self._warns_of_few_steps and self._agent.steps_per_update < _FEW_STEPS_PER_STREAM * streams:
+            self._warns_of_few_steps = False
+            log.warning(
+                "%d steps an update over %d environments leave each fewer than %d, which shortens the advantages. "
+                "Raise stepsPerUpdate, or use fewer environments.",
+                *(self._agent.steps_per_update, streams, _FEW_STEPS_PER_STREAM),
+            )
 
     def _may_start(self) -> bool:
         self._first_ready = self._first_ready or time.monotonic()
@@ -121,23 +107,12 @@ class Collector:
         self._expected = 0
         return True
 
-    def _warn_of_few_steps(self, steps: int, streams: int) -> None:
-        if steps < _FEW_STEPS_PER_STREAM * streams and not self._warned_of_few_steps:
-            self._warned_of_few_steps = True
-            log.warning(
-                "%d steps an update over %d environments leave each fewer than %d, which shortens the advantages. "
-                "Raise stepsPerUpdate, or use fewer environments.",
-                *(steps, streams, _FEW_STEPS_PER_STREAM),
-            )
-
     def _handle(self, link: Link, message: Message | None, contents: Arrays) -> None:
-        if isinstance(message, Ready):
-            self._workers.setdefault(link, _Worker(message.streams))
-            self._monitor.workers = len(self._workers)
-            log.debug("%s joined with %d environments", link, message.streams)
+        if isinstance(message, Ready) and link not in self._workers:
+            self._admit(link, message.streams)
         elif isinstance(message, Experience) and link in self._workers:
             try:
-                self._accept(link, message, contents)
+                self._accept(self._workers[link], message, contents)
             except MalformedError as error:
                 self._handle(link, Failure.of(f"It sent nonsense: {error}", ""), {})
         else:
@@ -145,39 +120,36 @@ class Collector:
                 self._report(str(link), message)
             elif link in self._workers:
                 log.warning("%s was lost; the others take over its steps", link)
-            self._drop(link)
-
-    def _accept(self, link: Link, message: Experience, columns: Arrays) -> None:
-        worker, batch, lengths = self._workers[link], self._open.get(message.batch), columns.pop("lengths", None)
-        if lengths is None or lengths.shape != (worker.streams,):
-            raise MalformedError("a chunk does not have one part for each stream")
-        chunk = Chunk(columns, lengths)
-        chunk.check()
-        if batch is None or not 0 < chunk.steps <= batch.owed[link]:
-            raise MalformedError("a chunk exceeds its credit")
-        self._layout = self._layout or chunk.layout()
-        if chunk.layout() != self._layout:
-            raise MalformedError("a chunk's columns differ from those of the other workers")
-
-        if worker.last_batch is None:
-            log.info("%s delivered its first chunk", link)
-        if worker.last_batch != message.batch:
-            batch.runs[link].append([])
-        worker.last_batch = message.batch
-        batch.runs[link][-1].append(chunk)
-        batch.episodes += [(episode[0], link.index, Episode(*episode)) for episode in message.episodes]
-        batch.owed[link] -= chunk.steps
-        if not batch.owed[link]:
-            del batch.owed[link]
-        self._monitor.worker_steps[link.index] += chunk.steps
-
-    def _drop(self, link: Link) -> None:
-        link.close()
-        self._workers.pop(link, None)
+            link.close()
+            if worker := self._workers.pop(link, None):
+                self._ledger.close(self._by_account.pop(worker.account).account)
         self._monitor.workers = len(self._workers)
-        for batch in self._open.values():
-            batch.unassigned += batch.owed.pop(link, 0)
 
+    def _admit(self, link: Link, streams: int) -> None:
+        # A replay keeps single frames, and stacks them as it samples.
+        stack = ChunkStack({} if self._agent.replay_settings else self._agent.problem.late_filters.stacked)
+        worker = _Worker(
+            link, self._ledger.open(link.index, streams), next(self._stream_ids) + np.arange(streams), stack
+        )
+        self._workers[link] = self._by_account[worker.account] = worker
 
-def _index(link: Link) -> int:
-    return link.index
+    def _accept(self, worker: _Worker, message: Experience, columns: Arrays) -> None:
+        chunk = Chunk(columns, columns.pop("lengths", np.zeros(0)), worker.stream_ids)
+        chunk.check()
+        if not self._ledger.is_owed(worker.account, chunk.steps):
+            raise MalformedError("a chunk exceeds its credit")
+        layout = chunk.layout()
+        if layout != self._layout:
+            self._check_first_layout(layout)
+        if not worker.has_delivered:
+            worker.has_delivered = True
+            log.info("%s delivered its first chunk", worker.link)
+        self._ledger.deliver(worker.account, worker.stack(chunk), message.episodes)
+        self._monitor.worker_steps[worker.link.index] += chunk.steps
+        self._monitor.received_bytes += message.wire_bytes
+
+    def _check_first_layout(self, layout: dict[str, tuple[np.dtype[np.generic], tuple[int, ...]]]) -> None:
+        frames = self._agent.problem.frames.parts
+        if self._layout or any(layout.get(f"observation/{f.name}") != (f.space.dtype, f.shape) for f in frames):
+            raise MalformedError("a chunk's columns differ from the environment's spaces, or from other workers'")
+        self._layout = layout

@@ -4,7 +4,7 @@ import itertools
 from collections import defaultdict
 from contextlib import ExitStack, closing
 
-from kuberl_api.experiment import Spec
+from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.evaluation.backlog import Backlog
 from kuberl_trainer.training.collector import Collector
 from kuberl_trainer.training.faults import Faults
@@ -16,17 +16,19 @@ from kuberl_trainer.transport.server import Server
 
 
 class Crew:
-    def __init__(self, launch: Launch, spec: Spec, updates: int, monitor: Monitor, faults: Faults) -> None:
+    def __init__(self, launch: Launch, agent: Agent, code: bytes | None, monitor: Monitor, faults: Faults) -> None:
         self.faults, self._monitor = faults, monitor
+        spec, updates = agent.spec, monitor.run.updates
         joins: defaultdict[int, itertools.count[int]] = defaultdict(itertools.count)
 
         def welcome(hello: Hello) -> Welcome:
             # A replacement must not replay its predecessor's episodes, nor a resumed run the first ones.
-            return Welcome(spec=spec.to_json(), seed_counters=(updates, hello.index, next(joins[hello.index])))
+            counters = (updates, hello.index, next(joins[hello.index]))
+            return Welcome(spec=spec.to_json(), seed_counters=counters, code=code)
 
         with ExitStack() as workers:
             server = workers.enter_context(closing(Server(launch.grpc_address, launch.credential, welcome)))
-            self.collector = Collector(server.events, launch.expected_workers, monitor, faults.environment_error)
+            self.collector = Collector(server.events, agent, launch.expected_workers, monitor, faults.environment_error)
             address = f"127.0.0.1:{server.port}"
             if launch.debug:
                 workers.callback(start_worker_thread(address, launch.credential).set)

@@ -4,9 +4,11 @@ import signal
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import FrameType
 
 from kuberl_api.experiment import InitFrom, RLExperiment
+from kuberl_trainer.code.bundle import Bundle
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.transport.credential import Credential
 
@@ -39,6 +41,11 @@ class Launch:
     grpc_address: str = "127.0.0.1:0"
     # One worker, as a thread, so that a debugger reaches the environment.
     debug: bool = False
+    # Given the run's copy of the user's code, if it has one: the code to run.
+    choose_code: Callable[[Bundle | None], Bundle | None] = lambda stored: stored
+    # A debugger knows the code by its own paths, and not by a copy's.
+    code_in_place: Path | None = None
+    works_in_code_folder: bool = False
     interruption: Interruption = field(default_factory=Interruption)
 
     @property

@@ -28,6 +28,8 @@ class TrainerMetrics(Collector):
         yield self._family(
             "policy_lag", "Versions between the acting and the learning policy.", metrics.get("policyLag")
         )
+        yield self._family("replay_size", "Steps that the replay can sample.", metrics.get("replaySize"))
+        yield self._family("received_bytes_total", "Chunks from workers, as they were sent.", monitor.received_bytes)
         yield self._family("workers_connected", "Workers that are ready for credit.", monitor.workers)
         yield self._family(
             "worker_steps_total", "Steps received, by worker index.", monitor.worker_steps.copy(), "worker"

@@ -15,6 +15,7 @@ class Monitor:
         self.stage = "Starting"
         self.workers = 0
         self.worker_steps: Counter[int] = Counter()
+        self.received_bytes = 0
         self.phase_seconds: defaultdict[str, float] = defaultdict(float)
         self.checkpoint_time: float | None = None
         self._excused_waits = 0

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _RUNNING = Ending("Running", "Training", "The trainer is running, or was lost.")
 _LIBRARIES = ("kuberl", "gymnasium", "numpy", "tensorflow", "tensorflow-cpu")
-# Within the 30 seconds that a pod is given after SIGTERM.
+# Well within the time that a pod is given after SIGTERM.
 _PATIENCE_WHEN_INTERRUPTED = 20.0
 
 

@@ -1,27 +1,38 @@
 """One trainer's work on a run, from finding out where it stands to its committed result."""
 
+import contextlib
 import logging
+import os
 from collections import deque
 from contextlib import closing
 
 from kuberl_api.errors import InputError
-from kuberl_api.report import Result
-from kuberl_trainer import logs, problem, run_folder
+from kuberl_api.experiment import Spec
+from kuberl_api.report import Progress, Result
+from kuberl_trainer import building, logs, run_folder
+from kuberl_trainer.agents import make_agent
+from kuberl_trainer.code import bundle, install
 from kuberl_trainer.defaults import with_defaults
 from kuberl_trainer.hooks.user import user_hooks
-from kuberl_trainer.networks.lazy_tensorflow import load_tensorflow
+from kuberl_trainer.networks.lazy_tensorflow import load_tensorflow, size_threads_for
+from kuberl_trainer.replay.memory import check_replay_fits
 from kuberl_trainer.run_folder import description
-from kuberl_trainer.run_folder.attempts import Attempt
+from kuberl_trainer.run_folder.attempts import Attempt, Origin
+from kuberl_trainer.run_folder.checkpoints import list_checkpoints
+from kuberl_trainer.run_folder.code import read_code, write_code
 from kuberl_trainer.run_folder.writer import Writer
-from kuberl_trainer.stores.base import StoreRefusedError
+from kuberl_trainer.stores.base import StoreError, StoreRefusedError
 from kuberl_trainer.training.crew import Crew
-from kuberl_trainer.training.faults import Faults
+from kuberl_trainer.training.faults import Faults, shorten
 from kuberl_trainer.training.launch import Launch
 from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.training.recorder import Recorder
 from kuberl_trainer.training.start import final_result, find_start
 from kuberl_trainer.training.tally import Tally
 from kuberl_trainer.training.trainer import Trainer
+from kuberl_trainer.transport.messages import Failure
+from kuberl_trainer.user_code import UserCodeError
+from kuberl_trainer.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
 
@@ -33,31 +44,70 @@ def train(launch: Launch, monitor: Monitor) -> Result:
             return _train(launch, monitor, log_lines)
     except StoreRefusedError as error:
         raise InputError(f"the data store refused: {error}") from None
+    except UserCodeError as error:
+        _record_a_failed_start(launch, str(error), error.details)
+        raise
 
 
 def _train(launch: Launch, monitor: Monitor, log_lines: deque[str]) -> Result:
     spec = with_defaults(launch.experiment.spec)
     result = final_result(launch.store, spec)
+    stored_code = read_code(launch.store)
+    code = launch.choose_code(stored_code)
     if result is not None:
         log.info("This run is already complete")
         return result
-    problem.set_up(spec)
-    agent = problem.probe_agent(spec)
+    if code is not None:
+        _install(launch, code, spec)
+
+    def report_a_hang(failure: Failure) -> None:
+        log.error("%s\n%s", failure.summary, failure.details)
+        _record_a_failed_start(launch, failure.summary, failure.details)
+
+    with Watchdog(None if launch.debug else spec.failure_policy.step_timeout_seconds, report_a_hang) as watchdog:
+        watchdog.busy()
+        building.set_up(spec)
+        problem = building.probe_problem(spec)
+    agent = make_agent(problem)
+    check_replay_fits(agent)
     hooks = user_hooks(spec.hooks)
     start = find_start(launch, agent)
     tally = Tally(monitor.run, start.snapshot.progress)
 
     attempt = Attempt(launch.store, start.origin)
-    attempt.publish(
-        run_folder.EXPERIMENT, description.experiment_text(launch.experiment.model_copy(update={"spec": spec}))
-    )
+    if code is not None and code != stored_code:
+        write_code(attempt, code, stored_code)
+    manifest = description.experiment_text(launch.experiment.model_copy(update={"spec": spec}))
+    attempt.publish(run_folder.EXPERIMENT, manifest)
     attempt.publish(run_folder.NETWORK, description.network_text(agent, start.snapshot.weights))
     log.info("Attempt %d of %s, in %s", attempt.number, monitor.run.name, launch.store.location)
+    for stage in problem.stages:
+        log.info("%s", stage)
     with closing(Writer(attempt, spec.checkpoints, start.checkpoints, log_lines)) as writer:
         recorder = Recorder(writer, attempt.number, monitor)
         recorder.flush()
         faults = Faults(monitor, recorder.keep_error, spec.failure_policy.max_environment_errors)
-        with closing(Crew(launch, spec, monitor.run.updates, monitor, faults)) as crew:
+        archive = None if code is None else bundle.pack(code)
+        with closing(Crew(launch, agent, archive, monitor, faults)) as crew:
             monitor.stage = "Loading TensorFlow"  # The workers build their environments meanwhile.
+            size_threads_for(start.snapshot.weights)
             load_tensorflow()
             return Trainer(agent, start.snapshot, hooks, tally, monitor, recorder, crew, launch.interruption).train()
+
+
+def _install(launch: Launch, code: bundle.Bundle, spec: Spec) -> None:
+    if not install.is_installed():  # A pod starts again here when its store was away.
+        folder = install.install(code, spec, launch.code_in_place)
+        if launch.works_in_code_folder:
+            os.chdir(folder)
+
+
+def _record_a_failed_start(launch: Launch, summary: str, details: str) -> None:
+    """The error itself matters more than its record, so a store that is away does not hide it."""
+    with contextlib.suppress(StoreError):
+        latest = next(reversed(list_checkpoints(launch.store)), None)
+        attempt = Attempt(launch.store, Origin(latest.attempt, latest.progress.steps) if latest else None)
+        attempt.put(f"errors/{attempt.name}-000000.txt", f"{summary}\n{details}".encode(errors="replace"))
+        ending = {"phase": "Failed", "reason": "UserCodeError", "message": shorten(summary, details)}
+        figures = (latest.progress if latest else Progress()).to_json() | {"attempts": attempt.number}
+        attempt.publish(run_folder.RESULT, Result.model_validate(figures | ending).model_dump_json(indent=2).encode())

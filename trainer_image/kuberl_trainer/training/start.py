@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import InitFrom, Spec
 from kuberl_api.report import Progress, Result
-from kuberl_trainer import seeds
+from kuberl_trainer import building, seeds
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.hooks.stop import still_complete
 from kuberl_trainer.run_folder import description
@@ -65,7 +65,9 @@ def find_start(launch: Launch, agent: Agent) -> Start:
 
 
 def _fresh(agent: Agent) -> Snapshot:
-    return Snapshot(Progress(), agent.initial_weights(seeds.generator(agent.spec.seed, seeds.Purpose.WEIGHTS)), {})
+    return Snapshot(
+        Progress(), building.initial_weights(agent, seeds.generator(agent.spec.seed, seeds.Purpose.WEIGHTS)), {}
+    )
 
 
 def _from_other_run(launch: Launch, init_from: InitFrom, agent: Agent) -> Snapshot:

@@ -5,9 +5,10 @@ import time
 from collections import deque
 
 from kuberl_api.report import Progress
+from kuberl_trainer.environments.vector import Episode, mean_info
 from kuberl_trainer.hooks.base import Run
 from kuberl_trainer.state import State
-from kuberl_trainer.training.collector import Batch
+from kuberl_trainer.training.credit import Batch
 
 _RECENT_EPISODES = 100
 
@@ -17,9 +18,10 @@ class Tally:
         self._run = run
         run.steps, run.episodes, run.updates, run.seconds = start.steps, start.episodes, start.updates, start.seconds
         run.metrics = start.model_dump(exclude={"steps", "episodes", "updates", "seconds"}, exclude_none=True)
-        self._recent: deque[tuple[float, int]] = deque(maxlen=_RECENT_EPISODES)
+        self._recent: deque[Episode] = deque(maxlen=_RECENT_EPISODES)
         self._last_tick: float | None = None
-        # Where this trainer's first update ended. That one compiles, so it says nothing of the speed.
+        # Where this trainer's first update with a loss ended. A warm-up and a compilation say nothing of the speed.
+        self._has_learned = False
         self._warm: tuple[int, float] | None = None
 
     def tick(self) -> None:
@@ -35,15 +37,18 @@ class Tally:
         run.episodes += len(batch.episodes)
         run.updates += 1
         if batch.episodes:
-            self._recent.extend((episode.episode_return, episode.length) for episode in batch.episodes)
-            returns, lengths = zip(*self._recent, strict=True)
+            self._recent.extend(batch.episodes)
+            returns, lengths, _ = zip(*self._recent, strict=True)
             run.metrics.update(meanReturn=statistics.fmean(returns), meanLength=statistics.fmean(lengths))
+            run.metrics.update({f"info/{key}": value for key, value in mean_info(self._recent).items()})
         steps, seconds = self._warm or (0, 0.0)
         run.metrics["stepsPerSecond"] = (run.steps - steps) / (run.seconds - seconds)
-        self._warm = self._warm or (run.steps, run.seconds)
+        if self._warm is None or (not self._has_learned and any(name.startswith("loss/") for name in metrics)):
+            self._warm = (run.steps, run.seconds)
+            self._has_learned = any(name.startswith("loss/") for name in metrics)
 
     def state(self) -> State:
         return {"recent": list(self._recent)}
 
     def restore(self, state: State) -> None:
-        self._recent.extend((episode_return, length) for episode_return, length in state["recent"])
+        self._recent.extend(Episode(*episode) for episode in state["recent"])

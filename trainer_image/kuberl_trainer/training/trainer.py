@@ -16,17 +16,18 @@ from kuberl_trainer.hooks.stop import TARGET_REACHED, StopConditions
 from kuberl_trainer.hooks.summaries import Summaries
 from kuberl_trainer.hooks.user import FunctionHook, UserHook
 from kuberl_trainer.state import Snapshot, Stateful
+from kuberl_trainer.training.credit import Batch
 from kuberl_trainer.training.crew import Crew
+from kuberl_trainer.training.filtered_learner import FilteredLearner
 from kuberl_trainer.training.launch import Interruption
 from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.training.recorder import Recorder
 from kuberl_trainer.training.start import model_of
 from kuberl_trainer.training.tally import Tally
+from kuberl_trainer.user_code import UserCodeError
 
 log = logging.getLogger(__name__)
 
-# How many versions the acting policy is behind the learner's: that many batches are ordered ahead.
-_LAG = {"Sync": 0, "Pipelined": 1}
 _POLL_SECONDS = 0.05
 _FLUSH_EVERY = Cadence(seconds=30)
 
@@ -46,12 +47,16 @@ class Trainer:
         self._agent, self._monitor, self._recorder, self._crew = agent, monitor, recorder, crew
         self._interruption = interruption
         self._run, spec = monitor.run, agent.spec
-        self._learner = agent.learner(start.weights)
+        self._learner = FilteredLearner(agent, start.weights)
         self._tally = tally
         self._components: dict[str, Stateful] = {"learner": self._learner, "tally": self._tally, **user_hooks}
         for hook in user_hooks.values():
             hook.report = lambda error: crew.faults.fail("HookError", str(error), error.details)
-        for name, component in (self._components | {"evaluations": crew.evaluations}).items():
+        # Left out of the snapshots that wait for an evaluation.
+        self._bulky: dict[str, Stateful] = {"evaluations": crew.evaluations}
+        if self._learner.replay is not None and self._learner.replay.settings.checkpoint:
+            self._bulky["replay"] = self._learner.replay
+        for name, component in (self._components | self._bulky).items():
             if name in start.components:
                 component.restore(start.components[name])
 
@@ -88,15 +93,17 @@ class Trainer:
         run, monitor, collector = self._run, self._monitor, self._crew.collector
         self._hooks.tell("on_start")
         self._tally.tick()
+        published = None
         while run.ending is None:
             monitor.stage = "Training" if monitor.workers else "Waiting for workers"
-            while collector.open_batches <= _LAG[self._agent.spec.rollouts.mode]:
-                collector.order(self._agent.steps_per_update, self._learner.weights(), run.updates)
+            if published != run.updates:
+                published = run.updates
+                collector.publish(run.updates, self._learner.weights(), self._learner.acting_settings(run.steps))
             with monitor.timing("collect"):
                 batch = collector.next_batch(_POLL_SECONDS)
             if batch is not None:
                 with monitor.timing("learn"):
-                    self._tally.count(batch, self._learner.update(batch.chunk, run.steps, run.updates))
+                    self._learn(batch)
             with monitor.timing("hooks"):
                 self._tally.tick()
                 self._hooks.fire_due()
@@ -105,6 +112,12 @@ class Trainer:
             with monitor.timing("evaluate"):
                 while self._crew.evaluations.full and run.ending is None:
                     self._attend(_POLL_SECONDS)
+
+    def _learn(self, batch: Batch) -> None:
+        try:
+            self._tally.count(batch, self._learner.update(batch.chunk, self._run.steps, self._run.updates))
+        except UserCodeError as error:
+            self._crew.faults.fail("UserCodeError", str(error), error.details)
 
     def _attend(self, seconds: float) -> None:
         """Takes in what other threads and processes have finished."""
@@ -161,5 +174,5 @@ class Trainer:
 
     def _whole_snapshot(self) -> Snapshot:
         snapshot = self._snapshot()
-        snapshot.components["evaluations"] = self._crew.evaluations.state()
+        snapshot.components.update({name: component.state() for name, component in self._bulky.items()})
         return snapshot

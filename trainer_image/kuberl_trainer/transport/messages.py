@@ -6,12 +6,16 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from kuberl_api.experiment import MAX_ENVS_PER_WORKER, MAX_WORKERS
 from kuberl_trainer.arrays import Arrays, MalformedError, from_bytes
+from kuberl_trainer.transport.compression import Compression, decompress
+from kuberl_trainer.worker.rollout import Episodes
 
 PROTOCOL_VERSION = "1"
 
 
 class Message(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, frozen=True, ser_json_bytes="base64", val_json_bytes="base64"
+    )
 
     def encode(self, arrays: bytes = b"") -> bytes:
         header = self.model_dump_json().encode()
@@ -29,6 +33,8 @@ class Welcome(Message):
     spec: dict[str, Any]
     # They set this worker's random numbers apart from those of all others, past and present.
     seed_counters: tuple[int, ...] = ()
+    # The user's code, as a zip archive.
+    code: bytes | None = None
 
 
 class Ready(Message):
@@ -37,19 +43,24 @@ class Ready(Message):
 
 
 class Credit(Message):
-    """Asks for so many steps with the weights that follow."""
+    """Asks for so many steps: with the weights that follow, or without any, with the last ones."""
 
     type: Literal["credit"] = "credit"
-    batch: int
     steps: int
+    settings: dict[str, float]
 
 
 class Experience(Message):
-    """A chunk follows."""
+    """A chunk follows, towards the oldest open credit."""
 
     type: Literal["experience"] = "experience"
-    batch: int
-    episodes: list[tuple[int, float, int]]  # See `rollout.Episode`.
+    episodes: Episodes
+    compression: Compression = "none"
+    _wire_bytes: int = 0
+
+    @property
+    def wire_bytes(self) -> int:
+        return self._wire_bytes
 
 
 class Evaluate(Message):
@@ -63,6 +74,8 @@ class Evaluated(Message):
     type: Literal["evaluated"] = "evaluated"
     returns: list[float]
     lengths: list[int]
+    # The means of `infoKeys`.
+    info: dict[str, float]
 
 
 class Failure(Message):
@@ -87,4 +100,8 @@ def decode(data: bytes) -> tuple[Message, Arrays]:
         message = _READER.validate_json(data[4:end])
     except ValidationError as error:
         raise MalformedError(f"unreadable message: {error.errors()[0]['msg']}") from None
-    return message, from_bytes(data[end:]) if len(data) > end else {}
+    arrays = data[end:]
+    if isinstance(message, Experience):
+        message._wire_bytes = len(data)
+        arrays = decompress(arrays, message.compression)
+    return message, from_bytes(arrays) if arrays else {}

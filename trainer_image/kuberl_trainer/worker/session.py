@@ -1,13 +1,17 @@
 """A worker's life: dial the trainer, play for credit, and start afresh whenever anything breaks."""
 
 import logging
+import os
 import threading
 from contextlib import closing
 
 from kuberl_api.experiment import Spec
-from kuberl_trainer import problem, seeds
-from kuberl_trainer.arrays import to_bytes
+from kuberl_trainer import building, seeds, user_code
+from kuberl_trainer.arrays import Arrays, to_bytes
+from kuberl_trainer.code import bundle, install
+from kuberl_trainer.policy import Policy
 from kuberl_trainer.transport.client import Connection, DisconnectedError
+from kuberl_trainer.transport.compression import compress
 from kuberl_trainer.transport.credential import Credential
 from kuberl_trainer.transport.messages import Credit, Experience, Failure, Hello, Ready, Welcome
 from kuberl_trainer.user_code import failure_of
@@ -43,7 +47,7 @@ def _serve(connection: Connection, hello: Hello, debug: bool) -> None:
     spec = Spec.model_validate(welcome.spec)
     with Watchdog(None if debug else spec.failure_policy.step_timeout_seconds, connection.send) as watchdog:
         try:
-            _play(connection, spec, welcome.seed_counters, watchdog)
+            _play(connection, spec, welcome, watchdog)
         except DisconnectedError:
             raise
         except Exception as error:
@@ -55,23 +59,28 @@ def _serve(connection: Connection, hello: Hello, debug: bool) -> None:
                 connection.receive()
 
 
-def _play(connection: Connection, spec: Spec, counters: tuple[int, ...], watchdog: Watchdog) -> None:
+def _play(connection: Connection, spec: Spec, welcome: Welcome, watchdog: Watchdog) -> None:
+    if welcome.code is not None and not install.is_installed():  # A worker beside its trainer has it already.
+        os.chdir(install.install(bundle.unpack(welcome.code, "the trainer's code"), spec))
     watchdog.busy()
-    problem.set_up(spec)
-    count = spec.workers.envs_per_worker
+    building.set_up(spec)
+    count, counters = spec.workers.envs_per_worker, welcome.seed_counters
     environment_seeds = seeds.environment_seeds(count, spec.seed, seeds.Purpose.ENVIRONMENTS, *counters)
-    with closing(problem.build_environments(spec, environment_seeds)) as environments:
-        actor = problem.build_agent(spec, environments).actor(
-            seeds.generator(spec.seed, seeds.Purpose.ACTING, *counters)
-        )
-        rollout = Rollout(environments, actor, watchdog.busy)
+    with closing(building.build_environments(spec, environment_seeds)) as environments:
         watchdog.rest()
+        agent = building.build_agent(spec, environments)
+        with user_code.blaming_agent(spec):
+            policy = Policy(agent, count, seeds.generator(spec.seed, seeds.Purpose.ACTING, *counters))
+        rollout = Rollout(environments, policy, watchdog.busy)
         connection.send(Ready(streams=count))
         log.info("Joined the trainer with %d environments", count)
+        weights: Arrays = {}
+        compression = spec.rollouts.compression
         while True:
-            credit, weights = connection.receive()
+            credit, new_weights = connection.receive()
             assert isinstance(credit, Credit)
+            weights, policy.actor.settings = new_weights or weights, credit.settings
             for chunk, episodes in rollout.collect(weights, credit.steps):
                 watchdog.rest()
-                arrays = to_bytes(chunk.columns | {"lengths": chunk.lengths})
-                connection.send(Experience(batch=credit.batch, episodes=list(episodes)), arrays)
+                arrays = compress(to_bytes(chunk.columns | {"lengths": chunk.lengths}), compression)
+                connection.send(Experience(episodes=episodes, compression=compression), arrays)

@@ -1,0 +1,57 @@
+"""The problem that an experiment learns."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from kuberl_api.common import EntryPoint, Key, UserCode
+from kuberl_api.schema import Choice, Count, Fraction, Model, exactly_one_of
+
+EnvironmentId = Annotated[str, Field(min_length=1, max_length=256)]
+Wrappers = Annotated[list[UserCode], Field(max_length=32)]
+
+
+class Atari(Model):
+    noop_max: int = Field(30, ge=0, le=1000, description="A game starts with up to so many idle frames.")
+    frame_skip: int = Field(4, ge=1, le=64, description="Frames for each step; it shows the last two's maximum.")
+    sticky_actions: Fraction = Field(0.0, description="The chance that a frame repeats the action before.")
+    episodic_life: bool = Field(True, description="In training, a lost life is an end. Returns are still whole games'.")
+    fire: bool = Field(True, description="Presses FIRE to start each life, in games that have it.")
+    size: int = Field(84, ge=8, le=256, description="The height and width of a frame.")
+    grayscale: bool = Field(True, description="Drops the colours.")
+    stack: int = Field(4, ge=1, le=64, description="Frames shown at once, unless filters has its own stack.")
+    clip_rewards: bool = Field(True, description="Clips rewards to -1..1 for learning, before any reward filter.")
+
+
+class ActionMask(Choice):
+    info_key: Key | None = Field(None, description="A key of the info from reset and step.")
+    observation_key: Key | None = Field(None, description="A key of a Dict observation; the network does not see it.")
+    method: Key | None = Field(None, description="A method of the environment, such as action_masks.")
+
+
+class Environment(Model):  # type: ignore[no-redef]
+    id: EnvironmentId | None = Field(None, description="Whatever gymnasium.make takes.")
+    entry_point: EntryPoint | None = Field(None, description="A gymnasium.Env class or a function, as module:name.")
+    kwargs: dict[str, Any] = Field(default_factory=dict, description="Keyword arguments for the environment.")
+    max_episode_steps: Count | None = Field(
+        None, description="Truncates episodes at this length. Default: the environment's own limit."
+    )
+    atari: Atari | None = Field(None, description="The usual preprocessing of Atari games; no filters are needed.")
+    wrappers: Wrappers = Field(
+        default_factory=list, description="Each is called with the environment, the innermost first."
+    )
+    action_mask: ActionMask | None = Field(
+        None, description="Where to find which discrete actions are allowed: true or 1 for each."
+    )
+    info_keys: list[Key] = Field(
+        default_factory=list, max_length=32, description="Numbers to report from each episode's last info."
+    )
+
+    rules = (exactly_one_of("id", "entryPoint"),)
+
+
+class EnvironmentOverrides(Model):  # type: ignore[no-redef]
+    id: EnvironmentId | None = Field(None, description="Another environment, with the same spaces.")
+    kwargs: dict[str, Any] = Field(default_factory=dict, description="Merged over environment.kwargs.")
+    max_episode_steps: Count | None = Field(None, description="Another time limit.")
+    wrappers: Wrappers | None = Field(None, description="Instead of environment.wrappers; [] for none.")

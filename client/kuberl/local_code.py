@@ -1,0 +1,77 @@
+"""On a laptop, the user's code is the manifest's folder."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import KIND, Spec
+from kuberl_trainer.code.bundle import Bundle, gather, named_modules
+from kuberl_trainer.run_folder.checkpoints import list_checkpoints
+from kuberl_trainer.stores.base import Store
+
+IGNORE_FILE = ".kuberlignore"
+_ALWAYS_IGNORED = [".*", "__pycache__/", "*.log", "nohup.out"]
+# What marks a virtual environment, a conda environment and a run folder.
+_NOT_CODE = ("pyvenv.cfg", "conda-meta", "attempts/*/start.json")
+
+
+def folder_code(folder: Path, spec: Spec) -> Bundle | None:
+    """None if the manifest names no module there, so that an ordinary run reads nothing but its manifest."""
+    if (folder / "attempts").is_dir() and (folder / "code").is_dir():  # The manifest is a run's experiment.yaml.
+        return _read(folder / "code")
+    beside = any((folder / f"{name}.py").is_file() or (folder / name).is_dir() for name in named_modules(spec))
+    if not beside and not (spec.code and spec.code.config_map):
+        return None if spec.code is None else _read(folder, only="wheels/")
+    return _read(folder)
+
+
+def _read(folder: Path, only: str = "") -> Bundle:
+    advice = f" List what is not code in {folder / IGNORE_FILE}, as in a .gitignore."
+    try:
+        files = ((name, (folder / name).open("rb")) for name in _names(folder) if name.startswith(only))
+        bundle = gather(files, str(folder), advice)
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}.{advice}") from None
+    # Raising `stop` in a manifest is no change of the code.
+    return {name: data for name, data in bundle.items() if not _is_manifest(name, data)}
+
+
+def _names(folder: Path) -> Iterator[str]:
+    ignore_file = folder / IGNORE_FILE
+    patterns = ignore_file.read_text("utf-8-sig", "replace").splitlines() if ignore_file.is_file() else []
+    ignored = GitIgnoreSpec.from_lines([*_ALWAYS_IGNORED, *patterns]).match_file
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        relative = Path(parent).relative_to(folder)
+        is_code = not relative.parts or not any(any(Path(parent).glob(mark)) for mark in _NOT_CODE)
+        if not is_code or (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not ignored(f"{relative / name}/"))
+        names = (str(relative / name) for name in sorted(files) if Path(parent, name).is_file())
+        yield from (name for name in names if not ignored(name))
+
+
+def _is_manifest(name: str, data: bytes) -> bool:
+    kind = rf"""kind["']?: *["']?{KIND}""".encode()
+    return name.endswith((".yaml", ".yml", ".json")) and re.search(kind, data.replace(b"\0", b"")) is not None
+
+
+def code_for_run(store: Store, stored: Bundle | None, current: Bundle | None, resume: bool) -> Bundle | None:
+    if current is None:
+        return stored
+    if stored is None or resume or not list_checkpoints(store):
+        return current
+    # A file that is only new cannot have changed what the run did.
+    changed = [name for name, data in stored.items() if current.get(name) != data]
+    if changed:
+        raise InputError(
+            f"the code has changed since {store.location} was started: {', '.join(changed[:5])}. "
+            "Add --resume to go on with the new code, or --fresh to move that run aside and start again."
+        )
+    return current

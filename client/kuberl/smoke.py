@@ -1,0 +1,47 @@
+"""`kuberl validate --smoke`: a whole run in miniature, in a folder that is thrown away."""
+
+import logging
+import math
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from kuberl.local_run import local_launch
+from kuberl_api.experiment import RLExperiment, Spec
+from kuberl_trainer import logs
+from kuberl_trainer.hooks.base import Run
+from kuberl_trainer.stores.folder import FolderStore
+from kuberl_trainer.training.monitor import Monitor
+from kuberl_trainer.training.session import train
+from kuberl_trainer.user_code import UserCodeError
+
+_LONGEST_EPISODE = 200
+
+
+def smoke_test(experiment: RLExperiment, file: Path) -> list[str]:
+    """Gives the lines of network.txt. The store is not tried: its credentials may exist only on the cluster."""
+    logs.log_to(logs.plain_lines(), logging.WARNING)
+    miniature = experiment.model_copy(update={"spec": Spec.model_validate(_in_miniature(experiment.spec))})
+    with tempfile.TemporaryDirectory() as scratch:
+        store = FolderStore(Path(scratch))
+        result = train(local_launch(miniature, file, store), Monitor(Run(experiment.metadata.name, scratch)))
+        if result.phase != "Succeeded":
+            raise UserCodeError(result.message)
+        return Path(scratch, "network.txt").read_text().splitlines()
+
+
+def _in_miniature(spec: Spec) -> dict[str, Any]:
+    fields = spec.to_json()
+    settings = fields["agent"][spec.agent.chosen[0]]
+    if "warmupSteps" in settings:
+        settings["warmupSteps"] = 0
+    if "initFrom" in fields:
+        fields["initFrom"]["restore"] = "Weights"
+    overrides = fields["evaluation"].get("environment", {})
+    limit = min(_LONGEST_EPISODE, overrides.get("maxEpisodeSteps") or _LONGEST_EPISODE)
+    return fields | {
+        "workers": fields["workers"] | {"replicas": 1},
+        "evaluation": {"episodes": 1, "environment": overrides | {"maxEpisodeSteps": limit}},
+        "failurePolicy": fields["failurePolicy"] | {"maxEnvironmentErrors": 0, "onNaN": "Fail"},
+        "stop": {"steps": math.ceil(1 / settings.get("replayRatio", 1))},
+    }

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+from kuberl_api.errors import InputError
+from kuberl_trainer import building
+from kuberl_trainer.evaluation.play import play
+from kuberl_trainer.user_code import UserCodeError
+from tests.support.environments import environment
+from tests.support.training import Bench, spec_of
+
+HERE = "tests.support.environments"
+
+
+def test_an_entry_point_gets_kwargs_wrappers_and_a_limit_and_evaluation_its_overrides():
+    wrappers = f"[{{entryPoint: '{HERE}:doubled', kwargs: {{factor: 3}}}}]"
+    problem = f"{{entryPoint: '{HERE}:Constant', kwargs: {{reward: 2}}, wrappers: {wrappers}, maxEpisodeSteps: 4}}"
+    overrides = "{environment: {kwargs: {both_flags_at: 7}, wrappers: [], maxEpisodeSteps: 9}, episodes: 1}"
+    bench = Bench(1, environment=problem, evaluation=overrides)
+    bench.collect(4)
+    assert (bench.episodes[0].episode_return, play(bench.spec, bench.weights).returns) == (24, [14])
+
+
+def test_a_time_limit_can_be_longer_than_the_registered_one():
+    bench = Bench(1, environment="{id: Pendulum-v1, maxEpisodeSteps: 250}")
+    bench.collect(300)
+    assert [episode.length for episode in bench.episodes] == [250]
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"environment": f"{{entryPoint: '{HERE}:OldReset'}}"}, "reset takes no seed. That is the old Gym's style"),
+        ({"environment": f"{{entryPoint: '{HERE}:Duck'}}"}, "no gymnasium.Env. That is the old Gym's style"),
+        ({"environment": f"{{entryPoint: '{HERE}:Countng'}}"}, r"Did you mean Counting\?"),
+        ({"environment": "{id: CartPole-v1, wrappers: [entryPoint: 'builtins:str']}"}, r"wrappers\[0\]: it gave a str"),
+        ({"environment": "{id: Pendulum-v1, actionMask: {infoKey: a}}"}, "only discrete actions can be masked"),
+        ({"environment": environment("Guarded", more={"actionMask": {"method": "alowed"}})}, "Did you mean allowed"),
+        (
+            {"environment": environment("Guarded", more={"actionMask": {"observationKey": "masks"}})},
+            "Did you mean mask",
+        ),
+        ({"environment": "{id: ALE/Pong-v5, atari: {}, kwargs: {frameskip: 4}}"}, "use atari.frameSkip"),
+        ({"evaluation": "{environment: {id: Acrobot-v1}}"}, "spec.evaluation.environment: its spaces are"),
+    ],
+)
+def test_an_environment_that_cannot_work_is_refused_at_the_start(fields, message):
+    with pytest.raises(InputError, match=message):
+        building.probe_problem(spec_of(**fields))
+
+
+@pytest.mark.parametrize(
+    ("problem", "message"),
+    [
+        (environment("Guarded", more={"actionMask": {"infoKey": "other"}}), "gave no action mask as other"),
+        (environment("Guarded", more={"actionMask": {"method": "allowed"}}, mask=[0, 0, 0]), "allows no action"),
+        (
+            environment("Guarded", more={"actionMask": {"method": "allowed"}}, mask=[1, 1]),
+            r"2 flags, and Discrete\(3\) needs 3",
+        ),
+        (environment("Guarded", 1, {"infoKeys": ["action_mask"]}, mask=[1, 1, 1]), "action_mask, which is a ndarray"),
+        (environment("Faulty", 9, faults=["old"]), "step returned four values. That is the old Gym's style"),
+    ],
+)
+def test_what_an_environment_gets_wrong_later_is_named(problem, message):
+    with pytest.raises(UserCodeError, match=message):
+        Bench(environment=problem).collect(8)
+
+
+def test_the_atari_preset_skips_once_ends_at_a_lost_life_and_reports_the_games_score():
+    bench = Bench(1, environment="{id: ALE/SpaceInvaders-v5, atari: {noopMax: 0}}", network="{convolutions: []}")
+    ale = bench.environments.streams[0].env.unwrapped.ale
+    start = ale.getEpisodeFrameNumber()
+    chunks = [bench.collect(10)]
+    assert (ale.getEpisodeFrameNumber() - start, ale.getFloat("repeat_action_probability")) == (40, 0)
+    while not bench.episodes:
+        chunks.append(bench.collect(1))
+    rewards, ends = (np.concatenate([chunk.columns[name] for chunk in chunks]) for name in ("reward", "terminated"))
+    assert (ends.sum(), rewards.max()) == (3, 1)
+    assert bench.episodes[0].episode_return >= 5 * rewards.sum() > 0
+    assert chunks[0].observations[""].shape == (11, 84, 84)
+    assert bench.agent.problem.observations.space.shape == (84, 84, 4)

@@ -1,0 +1,123 @@
+"""What PPO and IMPALA share: the network, the actor, and a learner with one optimizer and one compiled update."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from kuberl_trainer.agents import on_policy
+from kuberl_trainer.agents.base import Actor, Agent, Learner
+from kuberl_trainer.agents.schedules import Schedules
+from kuberl_trainer.arrays import Array, Arrays, below
+from kuberl_trainer.chunk import Chunk
+from kuberl_trainer.networks.distributions import ActionDistribution, sample
+from kuberl_trainer.networks.layers import orthogonal
+from kuberl_trainer.networks.lazy_tensorflow import tf
+from kuberl_trainer.networks.network import Torso
+from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors, tensorflow_ops
+from kuberl_trainer.networks.optimizer import Adam, FlatLayout
+from kuberl_trainer.problem import Problem
+from kuberl_trainer.state import State
+
+ADAM_EPSILON = 1e-5
+
+
+class ActorCriticAgent(Agent):
+    """A policy head and a value head over one torso, which for a vector observation has no weights."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.settings: Any = problem.spec.agent.chosen[1]
+        self.steps_per_update = self.settings.steps_per_update
+        self.torso = Torso(problem, "torso", orthogonal())
+        self.memory_size = self.torso.memory_size
+        self._distribution = ActionDistribution(problem.actions, self.settings.initial_log_std)
+        # The small gain makes the first policy nearly uniform.
+        self._policy = self.torso.head("policy", self._distribution.input_size, orthogonal(0.01))
+        self._value = self.torso.head("value", 1, orthogonal(1))
+
+    def initial_weights(self, random: np.random.Generator) -> Arrays:
+        policy = self._policy.initial_weights(random) | self._distribution.initial_weights()
+        return self.torso.initial_weights(random) | policy | self._value.initial_weights(random)
+
+    def policy(self, ops: Ops, weights: Tensors, features: Tensor, observations: Tensors) -> dict[str, Tensor]:
+        return self._distribution.parameters(ops, weights, self._policy(ops, weights, features), observations)
+
+    def value(self, ops: Ops, weights: Tensors, features: Tensor) -> Tensor:
+        return ops.reshape(self._value(ops, weights, features), (-1,))
+
+    def actor(self, random: np.random.Generator, evaluating: bool = False) -> Actor:
+        return SamplingActor(self, None if evaluating and self.spec.evaluation.deterministic else random)
+
+
+class SamplingActor(Actor):
+    """It only samples. Values and probabilities are cheaper for the learner, which has all rows at once."""
+
+    def __init__(self, agent: ActorCriticAgent, random: np.random.Generator | None) -> None:
+        self._agent, self._random = agent, random
+
+    def act(self, weights: Arrays, observations: Arrays) -> tuple[Arrays, Arrays]:
+        features, extras = self._agent.torso.step(NUMPY, weights, observations)
+        distribution = self._agent.policy(NUMPY, weights, features, observations)
+        return sample(distribution, self._random), distribution | extras
+
+
+class ActorCriticLearner(Learner):
+    metric_names: ClassVar[tuple[str, ...]]
+
+    def __init__(self, agent: ActorCriticAgent, weights: Arrays) -> None:
+        self.agent, self.settings = agent, agent.settings
+        self._schedules = Schedules(agent.settings, agent.spec.stop.steps)
+        self.layout = FlatLayout(weights)
+        self.adam = Adam.start(self.layout.flatten(weights))
+        self.compiled_update = tf.function(self.learn, jit_compile=True, autograph=False)
+
+    @abstractmethod
+    def rows_to_learn(self, sequences: Array, updates: int) -> Array:
+        """Arranges [sequences, length] of the batch's rows, for `learn`."""
+
+    @abstractmethod
+    def learn(self, adam: Adam, batch: Tensors, rows: Tensor, scheduled: Tensors) -> tuple[Adam, Tensor]:
+        """The whole update, which is compiled once. Gives the metrics too."""
+
+    def update(self, chunk: Chunk, steps: int, updates: int) -> dict[str, float]:
+        batch = on_policy.fixed_batch(chunk)
+        rows = self.rows_to_learn(on_policy.sequences(batch["acted"], self.settings.sequence_length or 1), updates)
+        now = self._schedules.at(steps)
+        scheduled = {name: np.array(value, np.float32) for name, value in now.items()}
+        adam, metrics = self.compiled_update(self.adam, batch, rows, scheduled)
+        self.adam = Adam(*(np.asarray(tensor) for tensor in adam))
+        return dict(zip(self.metric_names, metrics.numpy().tolist(), strict=True)) | {
+            "learningRate": now["learning_rate"]
+        }
+
+    def values(self, vector: Tensor, batch: Tensors) -> Tensor:
+        """Of every row, masked ones too."""
+        agent, ops, weights = self.agent, tensorflow_ops(), self.layout.tensors(vector)
+        return on_policy.for_each_row(
+            lambda block: agent.value(ops, weights, agent.torso(ops, weights, block)),
+            below("observation", batch),
+            batch["acted"],
+        )
+
+    def forward(self, vector: Tensor, batch: Tensors, rows: Tensor) -> tuple[dict[str, Tensor], Tensor]:
+        """The policy and the value of these rows, which lie in sequences."""
+        agent, ops, weights = self.agent, tensorflow_ops(), self.layout.tensors(vector)
+        seen = {name: tf.gather(column, rows) for name, column in below("observation", batch).items()}
+        # A masked row lies between any two steps that do not follow each other in one episode.
+        rows = tf.reshape(rows, (-1, self.settings.sequence_length or 1))
+        features = agent.torso.unroll(weights, seen, load=tf.not_equal(rows, tf.roll(rows, 1, 1) + 1))
+        return agent.policy(ops, weights, features, seen), agent.value(ops, weights, features)
+
+    def weights(self) -> Arrays:
+        return self.layout.arrays(self.adam.weights)
+
+    def load(self, weights: Arrays) -> None:
+        self.adam = self.adam._replace(weights=self.layout.flatten(weights))
+
+    def state(self) -> State:
+        return {"adam": self.adam.moments(), "schedules": self._schedules.state()}
+
+    def restore(self, state: State) -> None:
+        self.adam = self.adam._replace(**state["adam"])
+        self._schedules.restore(state["schedules"])

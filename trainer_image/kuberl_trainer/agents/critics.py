@@ -1,0 +1,40 @@
+"""The value of a continuous action, from several critics that share each pass."""
+
+import numpy as np
+
+from kuberl_trainer.agents.off_policy import ADAM_EPSILON
+from kuberl_trainer.arrays import Arrays, below
+from kuberl_trainer.networks.layers import uniform
+from kuberl_trainer.networks.lazy_tensorflow import tf
+from kuberl_trainer.networks.network import Torso
+from kuberl_trainer.networks.ops import Tensor, Tensors, tensorflow_ops
+from kuberl_trainer.networks.optimizer import Adam, FlatLayout
+from kuberl_trainer.problem import Problem
+
+
+class Critics:
+    def __init__(self, problem: Problem, count: int) -> None:
+        self._torso = Torso(problem, "value/torso", uniform)
+        self._heads = self._torso.head("value/heads", 1, uniform, problem.actions.continuous_size, copies=count)
+
+    def initial_weights(self, random: np.random.Generator) -> Arrays:
+        return self._torso.initial_weights(random) | self._heads.initial_weights(random)
+
+    def __call__(self, weights: Tensors, observations: Tensors, actions: Tensor, first_only: bool = False) -> Tensor:
+        """[critics, rows]"""
+        ops = tensorflow_ops()
+        if first_only:
+            weights = {**weights, **{name: weights[name][:1] for layer in self._heads.layers for name in layer}}
+        return self._heads(ops, weights, ops.concat([self._torso(ops, weights, observations), actions]))[..., 0]
+
+    def fit(
+        self, adam: Adam, layout: FlatLayout, batch: Tensors, next_value: Tensor, learning_rate: Tensor
+    ) -> tuple[Adam, list[Tensor], Tensor]:
+        """One gradient step towards the bootstrapped return. Gives the loss, the mean value and each row's error."""
+        target = batch["reward"] + batch["discount"] * next_value
+        with tf.GradientTape() as tape:
+            tape.watch(adam.weights)
+            values = self(layout.tensors(adam.weights), below("observation", batch), batch["action/continuous"])
+            loss = tf.reduce_mean(batch["weight"] * tf.square(values - target))
+        adam = adam.step(tape.gradient(loss, adam.weights), learning_rate, ADAM_EPSILON)
+        return adam, [loss, tf.reduce_mean(values)], tf.reduce_mean(tf.abs(values - target), 0)

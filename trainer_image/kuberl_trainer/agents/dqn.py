@@ -1,0 +1,172 @@
+"""Deep Q-learning (Mnih et al., 2015), with each part of Rainbow (Hessel et al., 2018) as a switch.
+
+Where an action is several choices, each has its own values, and all learn from the one reward.
+"""
+
+import numpy as np
+
+from kuberl_api.agents import Dqn
+from kuberl_trainer.agents import exploration
+from kuberl_trainer.agents.base import Actor, Learner
+from kuberl_trainer.agents.off_policy import ADAM_EPSILON, Carry, OffPolicyAgent, OffPolicyLearner
+from kuberl_trainer.arrays import Array, Arrays, below
+from kuberl_trainer.chunk import Chunk
+from kuberl_trainer.environments.observations import MASK
+from kuberl_trainer.networks.layers import uniform
+from kuberl_trainer.networks.lazy_tensorflow import tf
+from kuberl_trainer.networks.network import Torso
+from kuberl_trainer.networks.noisy import WeightNoise
+from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors, tensorflow_ops
+from kuberl_trainer.networks.optimizer import clip_by_norm
+from kuberl_trainer.problem import Problem
+
+# Of an evaluation that is not deterministic, as in the paper.
+_EVALUATION_EPSILON = 0.05
+
+
+class DqnAgent(OffPolicyAgent):
+    settings: Dqn
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        if problem.actions.continuous_size:
+            raise self.refuse("discrete actions, which the action filter `discretize` can give; or use sac, td3 or ppo")
+        categorical = self.settings.categorical
+        self.support: Array | None = None
+        if categorical:
+            self.support = np.linspace(categorical.low, categorical.high, categorical.atoms, dtype=np.float32)
+        self._shape = choices, actions, atoms = (
+            *problem.actions.possible.shape,
+            categorical.atoms if categorical else 1,
+        )
+        self.torso = Torso(problem, "q/torso", uniform)
+        self.memory_size = self.torso.memory_size
+        self._heads = [self.torso.head("q/actions", choices * actions * atoms, uniform)]
+        if self.settings.dueling:
+            self._heads.append(self.torso.head("q/state", choices * atoms, uniform))
+        self.noise = self.settings.noisy and WeightNoise(self._heads, self.settings.noisy.deviation)
+
+    def initial_weights(self, random: np.random.Generator) -> Arrays:
+        weights = self.torso.initial_weights(random) | (self.noise.initial_weights() if self.noise else {})
+        return weights | {name: array for head in self._heads for name, array in head.initial_weights(random).items()}
+
+    def outputs(self, ops: Ops, weights: Tensors, features: Tensor) -> Tensor:
+        """[rows, choices, actions, atoms]: the logits of each return, or with one atom the value itself."""
+        choices, actions, atoms = self._shape
+        outputs = ops.reshape(self._heads[0](ops, weights, features), (-1, choices, actions, atoms))
+        if self.settings.dueling:
+            state = ops.reshape(self._heads[1](ops, weights, features), (-1, choices, 1, atoms))
+            outputs = state + outputs - ops.sum(outputs, 2) / actions
+        return outputs
+
+    def values(self, ops: Ops, outputs: Tensor) -> Tensor:
+        return (outputs if self.support is None else ops.sum(ops.softmax(outputs) * self.support, -1))[..., 0]
+
+    def allowed_values(self, ops: Ops, outputs: Tensor, observations: Tensors) -> Tensor:
+        return ops.where(observations.get(MASK, self.problem.actions.possible), self.values(ops, outputs), -np.inf)
+
+    def actor(self, random: np.random.Generator, evaluating: bool = False) -> Actor:
+        return DqnActor(self, random, evaluating)
+
+    def learner(self, weights: Arrays) -> Learner:
+        return DqnLearner(self, weights)
+
+
+class DqnActor(Actor):
+    def __init__(self, agent: DqnAgent, random: np.random.Generator, evaluating: bool) -> None:
+        self._agent, self._random = agent, random
+        self._exploration, self._noise = (None, None) if evaluating else (agent.settings.exploration, agent.noise)
+        if evaluating and not agent.spec.evaluation.deterministic:
+            self.settings = {"epsilon": _EVALUATION_EPSILON}
+
+    def act(self, weights: Arrays, observations: Arrays) -> tuple[Arrays, Arrays]:
+        agent = self._agent
+        features, extras = agent.torso.step(NUMPY, weights, observations)
+        if self._noise:
+            weights = self._noise.perturbed(NUMPY, weights, self._random.standard_normal(self._noise.size, np.float32))
+        values = agent.allowed_values(NUMPY, agent.outputs(NUMPY, weights, features), observations)
+        return {"discrete": exploration.choose(values, self._exploration, self.settings, self._random)}, extras
+
+
+def project(returns: Tensor, probabilities: Tensor, support: Array) -> Tensor:
+    """Shares each return's probability between the two atoms around it (Bellemare et al., 2017)."""
+    distances = tf.abs(tf.clip_by_value(returns, support[0], support[-1])[..., None, :] - support[:, None])
+    return tf.reduce_sum(tf.nn.relu(1 - distances / (support[1] - support[0])) * probabilities[..., None, :], -1)
+
+
+class DqnLearner(OffPolicyLearner):
+    metric_names = ("loss/q", "meanQ", "gradientNorm")
+    target_groups = ("q",)
+    settings: Dqn
+
+    def __init__(self, agent: DqnAgent, weights: Arrays) -> None:
+        super().__init__(agent, weights)
+        self._agent = agent
+
+    def noise_shape(self) -> tuple[int, ...]:
+        return 2, self._agent.noise.size if self._agent.noise else 1
+
+    def acting_settings(self, steps: int) -> dict[str, float]:
+        return super().acting_settings(steps) | self._epsilon(steps)
+
+    def update(self, chunk: Chunk, steps: int, updates: int) -> dict[str, float]:
+        return super().update(chunk, steps, updates) | self._epsilon(steps)
+
+    def _epsilon(self, steps: int) -> dict[str, float]:
+        falling = self.settings.exploration and self.settings.exploration.epsilon_greedy
+        return {"epsilon": exploration.falling_epsilon(falling, steps, self.schedules.run_length)} if falling else {}
+
+    def gradient_step(self, carry: Carry, batch: Tensors, learning_rate: Tensor) -> tuple[Carry, list[Tensor], Tensor]:
+        agent, ops, adam = self._agent, tensorflow_ops(), carry.adams["q"]
+        target_weights = self._perturbed(carry.targets["q"], batch["noise"][1])
+        next_outputs = agent.outputs(ops, target_weights, self._features(target_weights, batch)[1])
+        with tf.GradientTape() as tape:
+            tape.watch(adam.weights)
+            weights = self._perturbed(adam.weights, batch["noise"][0])
+            features, next_features = self._features(weights, batch)
+            with tape.stop_recording():
+                chooser = agent.outputs(ops, weights, next_features) if self.settings.double else next_outputs
+                best = tf.argmax(agent.allowed_values(ops, chooser, below("next", batch)), -1)
+                target = self._target(_of_actions(next_outputs, best), batch)
+            taken = _of_actions(agent.outputs(ops, weights, features), batch["action/discrete"])
+            if agent.support is None:
+                errors = tf.abs(taken - target)[..., 0]
+                losses = tf.where(errors < 1, 0.5 * tf.square(errors), errors - 0.5)
+            else:
+                errors = losses = -tf.reduce_sum(target * tf.nn.log_softmax(taken), -1)
+            loss = tf.reduce_mean(batch["weight"][:, None] * losses)
+        gradient, norm = clip_by_norm(tape.gradient(loss, adam.weights), self.settings.max_gradient_norm)
+        carry = self.followed(
+            Carry({"q": adam.step(gradient, learning_rate, ADAM_EPSILON)}, carry.targets), batch["targetRate"]
+        )
+        return carry, [loss, tf.reduce_mean(agent.values(ops, taken)), norm], tf.reduce_mean(errors, 1)
+
+    def _perturbed(self, vector: Tensor, normal: Tensor) -> Tensors:
+        weights, noise = self.tensors("q", vector), self._agent.noise
+        return noise.perturbed(tensorflow_ops(), weights, normal) if noise else weights
+
+    def _features(self, weights: Tensors, batch: Tensors) -> tuple[Tensor, Tensor]:
+        """Of each row, and of the row that it bootstraps from. XLA drops whichever is not used."""
+        torso, replay, size = self._agent.torso, self.settings.replay, self.settings.batch_size
+        if replay.burn_in is None:
+            now, later = (torso(tensorflow_ops(), weights, below(part, batch)) for part in ("observation", "next"))
+            return now, tf.stop_gradient(later)
+        window = torso.unroll(
+            weights, below("observation", batch), tf.reshape(batch["load"], (size, -1)), replay.burn_in
+        )
+        rows = tf.reshape(tf.reshape(tf.range(window.shape[0]), (size, -1))[:, : replay.chunk_length], (-1,))
+        return tf.gather(window, rows), tf.stop_gradient(tf.gather(window, rows + batch["ahead"]))
+
+    def _target(self, next_outputs: Tensor, batch: Tensors) -> Tensor:
+        reward, discount, support = (
+            batch["reward"][:, None, None],
+            batch["discount"][:, None, None],
+            self._agent.support,
+        )
+        if support is None:
+            return reward + discount * next_outputs
+        return project(reward + discount * support, tf.nn.softmax(next_outputs), support)
+
+
+def _of_actions(outputs: Tensor, actions: Tensor) -> Tensor:
+    return tf.reduce_sum(outputs * tf.one_hot(actions, outputs.shape[2])[..., None], 2)

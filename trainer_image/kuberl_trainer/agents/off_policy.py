@@ -1,0 +1,167 @@
+"""What off-policy agents share: the replay, its ratio, target networks, and a burst of gradient steps as one call."""
+
+import math
+from abc import abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from kuberl_api.agents import OffPolicy
+from kuberl_api.errors import InputError
+from kuberl_trainer import seeds
+from kuberl_trainer.agents.base import Agent, Learner
+from kuberl_trainer.agents.schedules import Schedules
+from kuberl_trainer.arrays import Array, Arrays
+from kuberl_trainer.chunk import Chunk
+from kuberl_trainer.networks.lazy_tensorflow import tf
+from kuberl_trainer.networks.ops import Tensor, Tensors
+from kuberl_trainer.networks.optimizer import Adam, FlatLayout
+from kuberl_trainer.problem import Problem
+from kuberl_trainer.replay.replay import Replay
+from kuberl_trainer.state import State
+
+ADAM_EPSILON = 1e-8
+# A resumed run refills a tenth of its lost replay before it learns, or a few steps would overwrite the policy.
+_REFILL_SHARE = 0.1
+_STEPS_WITHOUT_A_LIMIT = 1_000_000
+
+
+class OffPolicyAgent(Agent):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.settings: Any = problem.spec.agent.chosen[1]
+        settings: OffPolicy = self.settings
+        self.steps_per_update, self.replay_settings = settings.steps_per_update, settings.replay
+        self.burst = math.ceil(settings.steps_per_update * settings.replay_ratio)
+        rows = 2 * (settings.replay.chunk_length or 1) + (settings.replay.burn_in or 0)
+        self.sampled_rows = self.burst * settings.batch_size * rows
+
+    def refuse(self, needs: str) -> InputError:
+        spaces = f"observations {self.problem.observations.space} and actions {self.problem.actions.space}"
+        return InputError(f"spec.agent.{self.spec.agent.chosen[0]}: it does not fit the {spaces}: it needs {needs}.")
+
+    def require_bounded_box_actions(self) -> None:
+        if self.problem.actions.choice_sizes:
+            raise self.refuse("Box actions; for discrete ones there are ppo, impala and dqn")
+        if not self.problem.actions.is_bounded:
+            raise self.refuse("bounded actions, which the action filter `restrict` can give")
+        if self.spec.network.recurrent:
+            raise InputError("spec.network.recurrent: only ppo, impala and dqn take one. The `stack` filter may serve.")
+
+
+class Carry(NamedTuple):
+    """What a gradient step changes, by group of weights. A weight's group is the first part of its name."""
+
+    adams: dict[str, Adam]
+    targets: dict[str, Tensor]
+
+
+class OffPolicyLearner(Learner):
+    metric_names: ClassVar[tuple[str, ...]]
+    target_groups: ClassVar[tuple[str, ...]]
+    replay: Replay
+
+    def __init__(self, agent: OffPolicyAgent, weights: Arrays) -> None:
+        self.settings, self._burst, self._seed = agent.settings, agent.burst, agent.spec.seed
+        self.replay = Replay(agent.problem, agent.settings.replay, agent.settings.discount, agent.settings.n_step)
+        self.schedules = Schedules(agent.settings, agent.spec.stop.steps)
+        groups = sorted({name.partition("/")[0] for name in weights})
+        self.layouts = {g: FlatLayout({k: w for k, w in weights.items() if k.startswith(f"{g}/")}) for g in groups}
+        adams = {group: Adam.start(layout.flatten(weights)) for group, layout in self.layouts.items()}
+        self._carry = Carry(adams, {group: adams[group].weights for group in self.target_groups})
+        self._gradient_steps = self._learned_steps = self._highest_size = 0
+        self.compiled_update = tf.function(self._update, jit_compile=True, autograph=False)
+
+    @abstractmethod
+    def noise_shape(self) -> tuple[int, ...]:
+        """Of the standard normal numbers that each gradient step gets, as `batch["noise"]`."""
+
+    @abstractmethod
+    def gradient_step(self, carry: Carry, batch: Tensors, learning_rate: Tensor) -> tuple[Carry, list[Tensor], Tensor]:
+        """Also gives metrics, and each row's error. `batch` is a `Sample` with `noise`, `number` and `targetRate`."""
+
+    def acting_settings(self, steps: int) -> dict[str, float]:
+        return {"warmingUp": steps < self.settings.warmup_steps}
+
+    def update(self, chunk: Chunk, steps: int, updates: int) -> dict[str, float]:
+        settings = self.settings
+        self.replay.add(chunk)
+        metrics: dict[str, float] = {"replaySize": len(self.replay)}
+        self._highest_size = max(self._highest_size, len(self.replay))
+        refill = min(_REFILL_SHARE * self._highest_size, settings.replay.capacity / 4)
+        if steps + chunk.steps <= settings.warmup_steps or len(self.replay) < max(1, refill):
+            return metrics
+        # Whole gradient steps, and the fractions carry over.
+        self._learned_steps += min(chunk.steps, steps + chunk.steps - settings.warmup_steps)
+        count = min(self._burst, int(self._learned_steps * settings.replay_ratio) - self._gradient_steps)
+        if count <= 0:
+            return metrics
+
+        random = seeds.generator(self._seed, seeds.Purpose.LEARNING, updates)
+        sample = self.replay.sample(self._burst * settings.batch_size, random, self._beta(steps))
+        batches = {name: rows.reshape(self._burst, -1, *rows.shape[1:]) for name, rows in sample.columns.items()}
+        numbers = self._gradient_steps + 1 + np.arange(self._burst)
+        batches |= {"number": numbers, "targetRate": self._target_rates(numbers)}
+        batches["noise"] = random.standard_normal((self._burst, *self.noise_shape()), np.float32)
+        rate = self.schedules.at(steps)["learning_rate"]
+        carry, means, errors = self.compiled_update(self._carry, batches, np.array(count), np.array(rate, np.float32))
+        self._carry = tf.nest.map_structure(np.asarray, carry)
+        self._gradient_steps += count
+        self.replay.update_priorities(sample, errors.numpy())
+        metrics |= {"gradientSteps": self._gradient_steps, "learningRate": rate}
+        return metrics | dict(zip(self.metric_names, means.numpy().tolist(), strict=True))
+
+    def _update(self, carry: Carry, batches: Tensors, count: Tensor, rate: Tensor) -> tuple[Carry, Tensor, Tensor]:
+        def step(index: Tensor, carry: Carry, totals: Tensor, errors: Tensor) -> tuple[Tensor, Carry, Tensor, Tensor]:
+            batch = {name: tf.gather(rows, index) for name, rows in batches.items()}
+            carry, metrics, error = self.gradient_step(carry, batch, rate)
+            return index + 1, carry, totals + tf.stack(metrics), tf.tensor_scatter_nd_update(errors, [[index]], [error])
+
+        # Rows that are not reached keep NaN as their error, which leaves their priority alone.
+        start = (0, carry, tf.zeros(len(self.metric_names)), tf.fill(batches["weight"].shape, math.nan))
+        _, carry, totals, errors = tf.while_loop(lambda index, *_: index < tf.cast(count, tf.int32), step, start)
+        return carry, totals / tf.cast(count, tf.float32), errors
+
+    def _beta(self, steps: int) -> float:
+        start = self.settings.replay.prioritized.beta if self.settings.replay.prioritized else 1.0
+        return float(start + (1 - start) * min(1, steps / (self.schedules.run_length or _STEPS_WITHOUT_A_LIMIT)))
+
+    def _target_rates(self, numbers: Array) -> Array:
+        """How far the targets move after each of these gradient steps: a copy is a move all the way."""
+        settings, every = self.settings, self.settings.target_update.every
+        if every is None:
+            return np.full(len(numbers), settings.target_update.rate, np.float32)
+        period = max(1, round((every.steps or every.updates * settings.steps_per_update) * settings.replay_ratio))
+        return np.asarray(numbers % period == 0, np.float32)
+
+    def tensors(self, group: str, vector: Tensor) -> dict[str, Tensor]:
+        return self.layouts[group].tensors(vector)
+
+    def followed(self, carry: Carry, rate: Tensor) -> Carry:
+        """With each target moved towards its online weights."""
+        moved = {
+            group: (1 - rate) * target + rate * carry.adams[group].weights for group, target in carry.targets.items()
+        }
+        return Carry(carry.adams, moved)
+
+    def weights(self) -> Arrays:
+        groups = (self.layouts[group].arrays(adam.weights) for group, adam in self._carry.adams.items())
+        return {name: array for group in groups for name, array in group.items()}
+
+    def load(self, weights: Arrays) -> None:
+        adams = {g: adam._replace(weights=self.layouts[g].flatten(weights)) for g, adam in self._carry.adams.items()}
+        self._carry = Carry(adams, self._carry.targets)
+
+    def state(self) -> State:
+        return {
+            "adams": {group: adam.moments() for group, adam in self._carry.adams.items()},
+            "targets": self._carry.targets,
+            "schedules": self.schedules.state(),
+            "counters": [self._gradient_steps, self._learned_steps, self._highest_size],
+        }
+
+    def restore(self, state: State) -> None:
+        adams = {group: adam._replace(**state["adams"][group]) for group, adam in self._carry.adams.items()}
+        self._carry = Carry(adams, state["targets"])
+        self.schedules.restore(state["schedules"])
+        self._gradient_steps, self._learned_steps, self._highest_size = state["counters"]

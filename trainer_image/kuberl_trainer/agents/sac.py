@@ -1,0 +1,112 @@
+"""Soft actor-critic, with a learned temperature (Haarnoja et al., 2018)."""
+
+import math
+
+import numpy as np
+
+from kuberl_api.agents import Sac
+from kuberl_trainer.agents.base import Actor, Learner
+from kuberl_trainer.agents.critics import Critics
+from kuberl_trainer.agents.off_policy import ADAM_EPSILON, Carry, OffPolicyAgent, OffPolicyLearner
+from kuberl_trainer.arrays import Arrays, below
+from kuberl_trainer.networks.layers import uniform
+from kuberl_trainer.networks.lazy_tensorflow import tf
+from kuberl_trainer.networks.network import Torso
+from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors, tensorflow_ops
+from kuberl_trainer.problem import Problem
+
+_LOG_STD_RANGE = (-20.0, 2.0)
+
+
+class SacAgent(OffPolicyAgent):
+    settings: Sac
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.require_bounded_box_actions()
+        self.action_size = problem.actions.continuous_size
+        self._torso = Torso(problem, "policy/torso", uniform)
+        self._head = self._torso.head("policy/head", 2 * self.action_size, uniform)
+        self.critics = Critics(problem, 2)
+
+    def initial_weights(self, random: np.random.Generator) -> Arrays:
+        policy = self._torso.initial_weights(random) | self._head.initial_weights(random)
+        temperature = {"temperature/log": np.array([math.log(self.settings.temperature)], np.float32)}
+        return policy | self.critics.initial_weights(random) | temperature
+
+    def gaussian(self, ops: Ops, weights: Tensors, observations: Tensors) -> tuple[Tensor, Tensor]:
+        """The mean and log deviation of what tanh then squeezes into the action's range."""
+        outputs = self._head(ops, weights, self._torso(ops, weights, observations))
+        return outputs[:, : self.action_size], ops.clip(outputs[:, self.action_size :], *_LOG_STD_RANGE)
+
+    def actor(self, random: np.random.Generator, evaluating: bool = False) -> Actor:
+        return SacActor(self, None if evaluating and self.spec.evaluation.deterministic else random)
+
+    def learner(self, weights: Arrays) -> Learner:
+        return SacLearner(self, weights)
+
+
+class SacActor(Actor):
+    def __init__(self, agent: SacAgent, random: np.random.Generator | None) -> None:
+        self._agent, self._random = agent, random
+
+    def act(self, weights: Arrays, observations: Arrays) -> tuple[Arrays, Arrays]:
+        mean, log_std = self._agent.gaussian(NUMPY, weights, observations)
+        if self._random is None:
+            return {"continuous": np.tanh(mean)}, {}
+        if self.settings.get("warmingUp"):
+            return {"continuous": 2 * self._random.random(mean.shape, np.float32) - 1}, {}
+        return {
+            "continuous": np.tanh(mean + np.exp(log_std) * self._random.standard_normal(mean.shape, np.float32))
+        }, {}
+
+
+def squashed_sample(mean: Tensor, log_std: Tensor, normal: Tensor) -> tuple[Tensor, Tensor]:
+    """An action for each row, and its log density."""
+    drawn = mean + tf.exp(log_std) * normal
+    log_density = -0.5 * tf.square(normal) - log_std - 0.5 * math.log(2 * math.pi)
+    # log(1 - tanh(x)^2), in a form that stays finite for large x.
+    log_slope = 2 * (math.log(2) - drawn - tf.nn.softplus(-2 * drawn))
+    return tf.tanh(drawn), tf.reduce_sum(log_density - log_slope, 1)
+
+
+class SacLearner(OffPolicyLearner):
+    metric_names = ("loss/q", "meanQ", "loss/policy", "entropy", "temperature")
+    target_groups = ("value",)
+    settings: Sac
+
+    def __init__(self, agent: SacAgent, weights: Arrays) -> None:
+        super().__init__(agent, weights)
+        self._agent = agent
+
+    def noise_shape(self) -> tuple[int, ...]:
+        return 2, self.settings.batch_size * (self.settings.replay.chunk_length or 1), self._agent.action_size
+
+    def gradient_step(self, carry: Carry, batch: Tensors, learning_rate: Tensor) -> tuple[Carry, list[Tensor], Tensor]:
+        agent, ops, adams = self._agent, tensorflow_ops(), dict(carry.adams)
+        observations, next_observations = below("observation", batch), below("next", batch)
+        temperature = tf.exp(adams["temperature"].weights[0])
+
+        def soft_value(policy: Tensor, critics: Tensor, seen: Tensors, normal: Tensor) -> tuple[Tensor, Tensor]:
+            action, log_density = squashed_sample(*agent.gaussian(ops, self.tensors("policy", policy), seen), normal)
+            lowest = tf.reduce_min(agent.critics(self.tensors("value", critics), seen, action), 0)
+            return lowest - temperature * log_density, log_density
+
+        policy = adams["policy"]
+        next_value, _ = soft_value(policy.weights, carry.targets["value"], next_observations, batch["noise"][0])
+        adams["value"], metrics, errors = agent.critics.fit(
+            adams["value"], self.layouts["value"], batch, next_value, learning_rate
+        )
+
+        with tf.GradientTape() as tape:
+            tape.watch(policy.weights)
+            value, log_density = soft_value(policy.weights, adams["value"].weights, observations, batch["noise"][1])
+            policy_loss = -tf.reduce_mean(batch["weight"] * value)
+        adams["policy"] = policy.step(tape.gradient(policy_loss, policy.weights), learning_rate, ADAM_EPSILON)
+
+        entropy = -tf.reduce_mean(log_density)
+        if self.settings.learn_temperature:
+            wanted = -agent.action_size if self.settings.target_entropy is None else self.settings.target_entropy
+            adams["temperature"] = adams["temperature"].step((entropy - wanted)[None], learning_rate, ADAM_EPSILON)
+        carry = self.followed(Carry(adams, carry.targets), batch["targetRate"])
+        return carry, [*metrics, policy_loss, entropy, temperature], errors

@@ -1,0 +1,102 @@
+"""Twin delayed deep deterministic policy gradients (Fujimoto et al., 2018). With one critic and no delay, DDPG."""
+
+import numpy as np
+
+from kuberl_api.agents import Td3
+from kuberl_trainer.agents.base import Actor, Learner
+from kuberl_trainer.agents.critics import Critics
+from kuberl_trainer.agents.exploration import ActionNoise
+from kuberl_trainer.agents.off_policy import ADAM_EPSILON, Carry, OffPolicyAgent, OffPolicyLearner
+from kuberl_trainer.arrays import Arrays, below
+from kuberl_trainer.networks.layers import uniform
+from kuberl_trainer.networks.lazy_tensorflow import tf
+from kuberl_trainer.networks.network import Torso
+from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors, tensorflow_ops
+from kuberl_trainer.networks.optimizer import Adam
+from kuberl_trainer.problem import Problem
+
+
+class Td3Agent(OffPolicyAgent):
+    settings: Td3
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.require_bounded_box_actions()
+        self._torso = Torso(problem, "policy/torso", uniform)
+        self._head = self._torso.head("policy/head", problem.actions.continuous_size, uniform)
+        self.critics = Critics(problem, self.settings.critics)
+
+    def initial_weights(self, random: np.random.Generator) -> Arrays:
+        policy = self._torso.initial_weights(random) | self._head.initial_weights(random)
+        return policy | self.critics.initial_weights(random)
+
+    def policy(self, ops: Ops, weights: Tensors, observations: Tensors) -> Tensor:
+        return ops.tanh(self._head(ops, weights, self._torso(ops, weights, observations)))
+
+    def actor(self, random: np.random.Generator, evaluating: bool = False) -> Actor:
+        return Td3Actor(self, random, explores=not (evaluating and self.spec.evaluation.deterministic))
+
+    def learner(self, weights: Arrays) -> Learner:
+        return Td3Learner(self, weights)
+
+
+class Td3Actor(Actor):
+    def __init__(self, agent: Td3Agent, random: np.random.Generator, explores: bool) -> None:
+        self._agent, self._random = agent, random
+        self._noise = (
+            ActionNoise(agent.settings.exploration, random) if explores and agent.settings.exploration else None
+        )
+
+    def act(self, weights: Arrays, observations: Arrays) -> tuple[Arrays, Arrays]:
+        actions = self._agent.policy(NUMPY, weights, observations)
+        if self.settings.get("warmingUp"):
+            return {"continuous": 2 * self._random.random(actions.shape, np.float32) - 1}, {}
+        return {"continuous": self._noise(actions) if self._noise else actions}, {}
+
+    def reset(self, stream: int) -> None:
+        if self._noise:
+            self._noise.reset(stream)
+
+
+class Td3Learner(OffPolicyLearner):
+    metric_names = ("loss/q", "meanQ")
+    target_groups = ("policy", "value")
+    settings: Td3
+
+    def __init__(self, agent: Td3Agent, weights: Arrays) -> None:
+        super().__init__(agent, weights)
+        self._agent = agent
+
+    def noise_shape(self) -> tuple[int, ...]:
+        rows = self.settings.batch_size * (self.settings.replay.chunk_length or 1)
+        return rows, self._agent.problem.actions.continuous_size
+
+    def gradient_step(self, carry: Carry, batch: Tensors, learning_rate: Tensor) -> tuple[Carry, list[Tensor], Tensor]:
+        agent, settings, ops, policy = self._agent, self.settings, tensorflow_ops(), carry.adams["policy"]
+        observations, next_observations = below("observation", batch), below("next", batch)
+
+        noise = ops.clip(
+            settings.target_noise * batch["noise"], -settings.target_noise_clip, settings.target_noise_clip
+        )
+        next_action = agent.policy(ops, self.tensors("policy", carry.targets["policy"]), next_observations)
+        target_critics = self.tensors("value", carry.targets["value"])
+        next_value = tf.reduce_min(
+            agent.critics(target_critics, next_observations, ops.clip(next_action + noise, -1, 1)), 0
+        )
+        critics, metrics, errors = agent.critics.fit(
+            carry.adams["value"], self.layouts["value"], batch, next_value, learning_rate
+        )
+
+        def improved_policy() -> Adam:
+            with tf.GradientTape() as tape:
+                tape.watch(policy.weights)
+                action = agent.policy(ops, self.tensors("policy", policy.weights), observations)
+                value = agent.critics(self.tensors("value", critics.weights), observations, action, first_only=True)
+                loss = -tf.reduce_mean(batch["weight"] * value)
+            return policy.step(tape.gradient(loss, policy.weights), learning_rate, ADAM_EPSILON)
+
+        is_due = tf.equal(batch["number"] % settings.policy_delay, 0)
+        adams = {"policy": tf.cond(is_due, improved_policy, lambda: policy), "value": critics}
+        # A slow target moves only with the policy, as in the paper. A copy is made whenever it is due.
+        rate = tf.where(is_due | (batch["targetRate"] >= 1), batch["targetRate"], 0.0)
+        return self.followed(Carry(adams, carry.targets), rate), metrics, errors

@@ -1,0 +1,69 @@
+"""Builds the environments and the agent of a spec, the same way in every process."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import Spec
+from kuberl_trainer import user_code
+from kuberl_trainer.agents import make_agent
+from kuberl_trainer.agents.base import Agent
+from kuberl_trainer.arrays import Arrays
+from kuberl_trainer.environments.stream import Stream, evaluation_stream, training_stream
+from kuberl_trainer.environments.vector import Environments
+from kuberl_trainer.problem import Problem
+
+_set_up: set[str] = set()
+
+
+def set_up(spec: Spec) -> None:
+    """Runs each `setup` entry point, once in the life of the process."""
+    for index, code in enumerate(spec.setup):
+        if (key := f"{index} {code}") not in _set_up:
+            user_code.call(code, f"spec.setup[{index}]")
+            _set_up.add(key)
+
+
+def build_environments(spec: Spec, seeds: Sequence[int]) -> Environments:
+    return Environments(lambda: training_stream(spec), seeds)
+
+
+def build_evaluation_environments(spec: Spec, episode_seeds: Sequence[int], count: int) -> Environments:
+    return Environments(lambda: evaluation_stream(spec), episode_seeds, count)
+
+
+def build_agent(spec: Spec, environments: Environments) -> Agent:
+    return make_agent(Problem(spec, environments.streams[0]))
+
+
+def probe_problem(spec: Spec) -> Problem:
+    """For a process that needs the environment's spaces but never plays it."""
+    problem = _probe(spec, training_stream)
+    if spec.evaluation.environment is not None:
+        other = _probe(spec, evaluation_stream)
+        training, evaluation = ((p.observations.space, p.actions.space) for p in (problem, other))
+        if _shapes(problem) != _shapes(other):
+            raise InputError(f"spec.evaluation.environment: its spaces are {evaluation}, and training's {training}")
+    return problem
+
+
+def initial_weights(agent: Agent, random: np.random.Generator) -> Arrays:
+    with user_code.blaming_agent(agent.spec):
+        return agent.initial_weights(random) | agent.problem.statistics.weights()
+
+
+def _probe(spec: Spec, make: Callable[[Spec], Stream]) -> Problem:
+    stream = make(spec)
+    with user_code.blaming("Closing the environment"):
+        stream.env.close()
+    return Problem(spec, stream)
+
+
+def _shapes(problem: Problem) -> object:
+    """A Box's bounds may differ, as they do in a harder level."""
+    parts = [
+        (leaf.name, leaf.shape if isinstance(leaf.space, Box) else leaf.space) for leaf in problem.observations.leaves
+    ]
+    return parts, problem.actions.choice_sizes, problem.actions.continuous_size

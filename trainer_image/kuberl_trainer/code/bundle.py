@@ -1,0 +1,89 @@
+"""The user's code as files in memory, from a ConfigMap or an archive."""
+
+import io
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import Spec
+
+# Contents by relative path.
+Bundle = dict[str, bytes]
+
+MAX_BYTES = 32 * 1024 * 1024
+MAX_FILES = 2000
+_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
+
+
+def named_modules(spec: Spec) -> set[str]:
+    """The top-level modules that the manifest's entry points and ids name."""
+
+    def names(value: Any) -> Iterator[str]:
+        if isinstance(value, dict):
+            for key, item in value.items():
+                if key in ("entryPoint", "id") and ":" in item:
+                    yield item.partition(":")[0].partition(".")[0]
+                elif key not in ("kwargs", "actions", "podTemplate"):
+                    yield from names(item)
+        elif isinstance(value, list):
+            yield from (name for item in value for name in names(item))
+
+    return set(names(spec.to_json()))
+
+
+def gather(files: Iterable[tuple[str, IO[bytes]]], source: str, advice: str = "") -> Bundle:
+    """Never reads much past the limits, whatever an archive claims."""
+    bundle: Bundle = {}
+    left = MAX_BYTES
+    for name, file in files:
+        path = PurePosixPath(name)
+        if path.is_absolute() or ".." in path.parts or not path.parts or not name.isprintable():
+            raise InputError(f"{source}: {name!r} is no name of a file inside it")
+        with file:
+            bundle[str(path)] = data = file.read(left + 1)
+        left -= len(data)
+        if left < 0 or len(bundle) > MAX_FILES:
+            limit = f"{MAX_BYTES // 2**20} MiB" if left < 0 else f"{MAX_FILES:,} files"
+            raise InputError(f"{source}: the code passes the limit of {limit} at {name}.{advice}")
+    return bundle
+
+
+def unpack(archive: bytes, source: str) -> Bundle:
+    """Links and devices are left out."""
+    try:
+        if zipfile.is_zipfile(io.BytesIO(archive)) and archive.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(archive)) as zipped:
+                members = (member for member in zipped.infolist() if not member.is_dir())
+                return gather(((m.filename.replace("\\", "/"), zipped.open(m)) for m in members), source)
+        with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+            return gather(((m.name, file) for m in tar if m.isfile() and (file := tar.extractfile(m))), source)
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, RuntimeError) as error:
+        raise InputError(f"{source}: not a readable zip or tar archive: {str(error).splitlines()[0]}") from None
+
+
+def pack(bundle: Bundle) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as zipped:
+        for name, data in bundle.items():
+            zipped.writestr(name, data)
+    return file.getvalue()
+
+
+def from_config_map(mount: Path, spec: Spec) -> Bundle:
+    source = f"spec.code.configMap {spec.code and spec.code.config_map}"
+    # The kubelet's own entries start with two dots.
+    paths = [path for path in sorted(mount.glob("*")) if not path.name.startswith("..")]
+    if not paths:
+        raise InputError(f"{source}: it is empty or missing")
+    if len(paths) > 1 or not paths[0].name.endswith(_ARCHIVES):
+        return gather(((path.name, path.open("rb")) for path in paths), source)
+    # macOS adds such files to the archives that it makes.
+    bundle = {k: v for k, v in unpack(paths[0].read_bytes(), source).items() if not k.startswith(("__MACOSX/", "._"))}
+    tops = {name.partition("/")[0] for name in bundle}
+    if len(tops) == 1 and all("/" in name for name in bundle) and not tops & named_modules(spec):
+        return {name.partition("/")[2]: data for name, data in bundle.items()}  # It is of the folder around the code.
+    return bundle

@@ -1,0 +1,62 @@
+"""Reads which discrete actions an environment allows."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from kuberl_api.environment import ActionMask
+from kuberl_api.errors import InputError, did_you_mean
+from kuberl_trainer.arrays import Array
+from kuberl_trainer.environments.actions import Actions
+from kuberl_trainer.environments.spaces import Env
+from kuberl_trainer.user_code import UserCodeError
+
+_FIELD = "spec.environment.actionMask"
+
+
+class MaskReader:
+    def __init__(self, settings: ActionMask, env: Env) -> None:
+        self._settings, self._env = settings, env
+        self._possible = Actions(env.action_space).possible
+        if not self._possible.size:
+            raise InputError(f"{_FIELD}: only discrete actions can be masked, and the space is {env.action_space}")
+        self.observation_space: Space[Any] = env.observation_space  # Without the mask.
+        if (key := settings.observation_key) is not None:
+            parts = dict(env.observation_space.spaces) if isinstance(env.observation_space, spaces.Dict) else {}
+            if key not in parts or len(parts) == 1:
+                problem = f"{env.observation_space} needs the key {key}, and another beside it"
+                raise InputError(f"{_FIELD}.observationKey: {problem}.{did_you_mean(key, parts.keys() - {key})}")
+            self.observation_space = spaces.Dict({name: part for name, part in parts.items() if name != key})
+        if settings.method is not None and not env.has_wrapper_attr(settings.method):
+            hint = did_you_mean(settings.method, dir(env.unwrapped))
+            raise InputError(f"{_FIELD}.method: the environment has no {settings.method}.{hint}")
+
+    def split(self, observation: Any, info: dict[str, Any], terminated: bool) -> tuple[Any, Array]:
+        """The observation, and the mask as [choices, widest choice]. After a termination nothing is chosen."""
+        settings = self._settings
+        if settings.observation_key is not None:
+            observation = dict(observation)
+            given = observation.pop(settings.observation_key, None)
+        elif settings.method is not None:
+            given = None if terminated else self._env.get_wrapper_attr(settings.method)()
+        else:
+            given = info.get(str(settings.info_key))
+        return observation, self._possible if terminated else self._as_mask(given)
+
+    def _as_mask(self, given: Any) -> Array:
+        if given is None:
+            raise UserCodeError(f"The environment gave no action mask as {self._settings.chosen[1]}")
+        flags = (
+            np.concatenate([np.ravel(part) for part in given]) if isinstance(given, tuple | list) else np.ravel(given)
+        )
+        if flags.size != self._possible.sum():
+            wanted = f"{self._env.action_space} needs {self._possible.sum()}"
+            raise UserCodeError(
+                f"The action mask has {flags.size} flags, and {wanted}: one for each value of each choice"
+            )
+        mask = np.zeros_like(self._possible)
+        mask[self._possible] = flags
+        if not mask.any(1).all():
+            raise UserCodeError("The action mask allows no action, and the episode has not terminated")
+        return mask

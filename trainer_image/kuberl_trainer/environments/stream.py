@@ -1,0 +1,82 @@
+"""One environment as a worker plays it: behind its plain filters, and with its action mask."""
+
+from typing import Any
+
+from gymnasium.wrappers import TimeLimit
+
+from kuberl_api.environment import Environment
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import Spec
+from kuberl_trainer.environments import atari
+from kuberl_trainer.environments.actions import Actions
+from kuberl_trainer.environments.make import OLD_GYM, has_time_limit, make_environment
+from kuberl_trainer.environments.masks import MaskReader
+from kuberl_trainer.environments.observations import Observations
+from kuberl_trainer.environments.spaces import Env
+from kuberl_trainer.filters.chain import Chain
+from kuberl_trainer.user_code import UserCodeError
+
+# A deterministic policy can walk into a wall for ever. This is Atari's half hour, and then some.
+LONGEST_UNLIMITED_EVALUATION = 30_000
+# Where the reward that the agent learns from travels beside the environment's own.
+FILTERED_REWARD = "kuberl/filteredReward"
+
+
+class Stream:
+    def __init__(self, env: Env, spec: Spec) -> None:
+        settings, filters = spec.environment, spec.filters
+        self.env, self.info_keys = env, settings.info_keys
+        if settings.action_mask and filters.action:
+            raise InputError(
+                "spec.environment.actionMask: it names the environment's actions, which filters.action hides"
+            )
+        self._masks = settings.action_mask and MaskReader(settings.action_mask, env)
+        if settings.atari is not None:
+            filters = atari.with_presets_filters(filters, settings.atari)
+        self.chain = Chain(filters, (self._masks or env).observation_space, env.action_space)
+        self.actions = Actions(self.chain.action_space)
+        self.frames = Observations(self.chain.frame_space, self.actions.possible.shape if self._masks else None)
+        # With nothing to do, it stays out of the way: a call costs a tenth of a small environment's step.
+        self.is_plain = self.chain.is_empty and not self._masks
+        self.step = env.step if self.is_plain else self._step
+
+    def reset(self, seed: int | None) -> Any:
+        result = self.env.reset(seed=seed)
+        if not isinstance(result, tuple) or len(result) != 2 or not isinstance(result[1], dict):
+            raise UserCodeError(f"The environment's reset returned {outline(result)}. {OLD_GYM}")
+        self.chain.reset()
+        return self._observe(*result, terminated=False)
+
+    def _step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(self.chain.action(action))
+        observation = self._observe(observation, info, terminated)
+        return observation, reward, terminated, truncated, {**info, FILTERED_REWARD: self.chain.reward(reward)}
+
+    def _observe(self, observation: Any, info: dict[str, Any], terminated: bool) -> Any:
+        if not self._masks:
+            return self.chain.observation(observation)
+        observation, mask = self._masks.split(observation, info, terminated)
+        return self.chain.observation(observation), mask
+
+
+def outline(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(type(part).__name__ for part in value)})"
+    return f"a {type(value).__name__}"
+
+
+def training_stream(spec: Spec) -> Stream:
+    env = make_environment(spec.environment)
+    preset = spec.environment.atari
+    return Stream(atari.EpisodicLife(env) if preset and preset.episodic_life else env, spec)
+
+
+def evaluation_stream(spec: Spec) -> Stream:
+    settings, overrides = spec.environment.to_json(), spec.evaluation.environment
+    if overrides is not None:
+        settings |= overrides.to_json() | {"kwargs": spec.environment.kwargs | overrides.kwargs}
+        if overrides.id is not None:
+            settings.pop("entryPoint", None)
+    field = "spec.evaluation.environment" if overrides else "spec.environment"
+    env = make_environment(Environment.model_validate(settings), field)
+    return Stream(env if has_time_limit(env) else TimeLimit(env, LONGEST_UNLIMITED_EVALUATION), spec)

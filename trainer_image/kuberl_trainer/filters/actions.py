@@ -1,0 +1,126 @@
+"""Action filters. `output_space` gives the agent's space, and a call turns its action into the environment's."""
+
+import copy
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from kuberl_api import filters
+from kuberl_trainer.arrays import Array
+from kuberl_trainer.environments.actions import bounded_elements
+from kuberl_trainer.environments.spaces import assemble, leaves
+from kuberl_trainer.filters.base import Filter
+
+MAX_GRID = 65_536
+
+
+class _OfBox(Filter):
+    def __init__(self, settings: Any) -> None:
+        self.settings = settings
+
+    def take(self, space: Space[Any], bounded: bool = True) -> spaces.Box:
+        if not isinstance(space, spaces.Box) or (bounded and not bounded_elements(space).all()):
+            raise ValueError("it needs a bounded Box; `restrict` gives one" if bounded else "it needs a Box")
+        self.box = space
+        return space
+
+    def inside(self, values: Array) -> Array:
+        whole = self.box.low.dtype.kind != "f"
+        return np.asarray(np.clip(np.rint(values) if whole else values, self.box.low, self.box.high), self.box.dtype)
+
+
+def _spread(numbers: Any, shape: tuple[int, ...], name: str) -> Array:
+    if np.size(numbers) not in (1, math.prod(shape)):
+        raise ValueError(f"it needs one number as {name}, or {math.prod(shape)}")
+    return np.resize(np.array(numbers, np.float64), shape)
+
+
+class _Grid(_OfBox):
+    def cells(self, dimensions: int, least: int) -> spaces.Discrete[np.int64]:
+        bins = _spread(self.settings.bins, (dimensions,), "bins")
+        if (bins % 1).any() or bins.min() < least or bins.prod() > MAX_GRID:
+            raise ValueError(f"it needs whole bins from {least}, which make at most {MAX_GRID:,} actions")
+        self.bins = bins.astype(int)
+        return spaces.Discrete(int(self.bins.prod()))
+
+    def cell(self, action: int) -> Array:
+        return np.array(np.unravel_index(action, self.bins))
+
+
+class Discretize(_Grid):
+    def output_space(self, space: Space[Any]) -> Space[Any]:
+        return self.cells(self.take(space).low.size, least=2)
+
+    def __call__(self, value: Any) -> Any:
+        fraction = (self.cell(value) / (self.bins - 1)).reshape(self.box.shape)
+        return self.inside((1 - fraction) * self.box.low + fraction * self.box.high)
+
+
+class AttentionGrid(_Grid):
+    def output_space(self, space: Space[Any]) -> Space[Any]:
+        box = self.take(space)
+        if len(box.shape) != 2 or box.shape[0] != 2:
+            raise ValueError("it needs a Box of the shape (2, dimensions): a low corner and a high one")
+        return self.cells(box.shape[1], least=1)
+
+    def __call__(self, value: Any) -> Any:
+        fractions = (self.cell(value) + np.array([[0], [1]])) / self.bins
+        return self.inside((1 - fractions) * self.box.low[0] + fractions * self.box.high[1])
+
+
+class Restrict(_OfBox):
+    def output_space(self, space: Space[Any]) -> Space[Any]:
+        box = self.take(space, bounded=False)
+        low, high = (_spread(getattr(self.settings, name), box.shape, name) for name in ("low", "high"))
+        if box.low.dtype.kind == "f":  # So that 0.1 means the space's own 0.1.
+            low, high = low.astype(box.dtype), high.astype(box.dtype)
+        if not ((box.low <= low) & (low <= high) & (high <= box.high)).all():
+            raise ValueError(f"it needs a Box that holds {self.settings.low}..{self.settings.high}")
+        self.box = spaces.Box(low.astype(box.dtype), high.astype(box.dtype), box.shape, box.low.dtype)
+        return self.box
+
+    def __call__(self, value: Any) -> Any:
+        return self.inside(value)
+
+
+class Rescale(_OfBox):
+    def output_space(self, space: Space[Any]) -> Space[Any]:
+        box = self.take(space)
+        self._low, self._high = (_spread(getattr(self.settings, name), box.shape, name) for name in ("low", "high"))
+        if (self._low >= self._high).any():
+            raise ValueError("it needs low below high")
+        return spaces.Box(self._low.astype(np.float32), self._high.astype(np.float32))
+
+    def __call__(self, value: Any) -> Any:
+        fraction = (value - self._low) / (self._high - self._low)
+        return self.inside((1 - fraction) * self.box.low + fraction * self.box.high)
+
+
+class Map(Filter):
+    def __init__(self, settings: filters.Map) -> None:
+        self._written = settings.actions
+
+    def output_space(self, space: Space[Any]) -> Space[Any]:
+        self._table = [_action_of(space, written) for written in self._written]
+        return spaces.Discrete(len(self._table))
+
+    def __call__(self, value: Any) -> Any:
+        return copy.deepcopy(self._table[value])
+
+
+def _action_of(space: Space[Any], written: Any) -> Any:
+    try:
+        parts = []
+        for leaf in leaves(space, "action"):
+            part = np.array(leaf.pick(written), leaf.space.dtype).reshape(leaf.shape)
+            if not np.allclose(part.ravel(), np.ravel(leaf.pick(written)), rtol=1e-3):
+                raise ValueError("a fraction was cut off")
+            parts.append(int(part) if isinstance(leaf.space, spaces.Discrete) else part)
+        action = assemble(space, iter(parts))
+        if space.contains(action):
+            return action
+    except (LookupError, TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError(f"it needs a space that holds {written}")

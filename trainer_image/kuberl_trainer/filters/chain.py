@@ -1,0 +1,163 @@
+"""Builds a manifest's filters over the spaces of an environment."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+from pydantic.alias_generators import to_camel
+
+from kuberl_api.errors import InputError, did_you_mean
+from kuberl_api.filters import ActionFilter, Filters, ObservationFilter, RewardFilter
+from kuberl_trainer import user_code
+from kuberl_trainer.environments.spaces import Path, leaves, part_of, with_part
+from kuberl_trainer.filters import actions, arrays, images, rewards
+from kuberl_trainer.filters.base import Filter
+from kuberl_trainer.filters.late import LateFilters
+
+_OBSERVATION: dict[str, Callable[[Any], Filter]] = {
+    "clip": arrays.Clip,
+    "crop": arrays.Crop,
+    "grayscale": images.Grayscale,
+    "move_axis": arrays.MoveAxis,
+    "rescale_by_factor": images.RescaleByFactor,
+    "rescale_to_size": images.RescaleToSize,
+    "select": arrays.select,
+    "squeeze": arrays.Squeeze,
+    "to_uint8": arrays.ToUint8,
+}
+_REWARD: dict[str, Callable[[Any], Filter]] = {"clip": arrays.Clip, "rescale": rewards.Rescale}
+_ACTION: dict[str, Callable[[Any], Filter]] = {
+    "attention_grid": actions.AttentionGrid,
+    "discretize": actions.Discretize,
+    "map": actions.Map,
+    "rescale": actions.Rescale,
+    "restrict": actions.Restrict,
+}
+_ORDER = "For each key, plain and custom filters come first, then at most one normalize, then at most one stack"
+
+_Item = ObservationFilter | RewardFilter | ActionFilter
+
+
+class Chain:
+    """The plain filters of one environment, and what they leave to `late`."""
+
+    def __init__(self, settings: Filters, observation_space: Space[Any], action_space: Space[Any]) -> None:
+        self.late = LateFilters()
+        self.stages = [f"Observation: {observation_space}"]
+        self._observation: list[tuple[Path, Filter]] = []
+        self._reward: list[tuple[Path, Filter]] = []
+        self._action: list[tuple[Path, Filter]] = []
+        self.frame_space = observation_space  # After the plain filters.
+        for index, observation_filter in enumerate(settings.observation):
+            self._add_observation_filter(observation_filter, f"spec.filters.observation[{index}]")
+        self.stages.append(f"Action: {action_space}")
+        self.action_space = action_space
+        for index, action_filter in enumerate(settings.action):
+            field = f"spec.filters.action[{index}]"
+            self.action_space = _append(self._action, _ACTION, action_filter, field, self.action_space)
+            self.stages.append(f"  after {_name(action_filter)}: {self.action_space}")
+        self._add_reward_filters(settings.reward)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._observation or self._reward or self._action)
+
+    def observation(self, value: Any) -> Any:
+        return _through(self._observation, value)
+
+    def reward(self, value: Any) -> Any:
+        return _through(self._reward, value)
+
+    def action(self, value: Any) -> Any:
+        return _through(self._action[::-1], value)
+
+    def reset(self) -> None:
+        for _, one in (*self._observation, *self._reward, *self._action):
+            one.reset()
+
+    def _add_observation_filter(self, item: ObservationFilter, field: str) -> None:
+        kind, settings = item.chosen
+        path = _path(self.frame_space, item.key, field)
+        late = self.late
+        closed = late.stacked if kind == "stack" else {**late.normalized, **late.stacked}
+        if any(f"{name}.".startswith(f"{item.key}.") or not item.key for name in closed):
+            raise InputError(f"{field}: {_name(item)} is out of order. {_ORDER}.")
+        if kind in ("normalize", "stack"):
+            part = part_of(self.frame_space, path)
+            names = [leaf.name for leaf in leaves(part, "observation", path) if isinstance(leaf.space, spaces.Box)]
+            with _fitting(item, field, part):
+                if not names:
+                    raise ValueError("it needs a Box")
+            if kind == "stack":
+                late.stacked |= dict.fromkeys(names, settings.size)
+            else:
+                late.normalized |= dict.fromkeys(names, settings.clip)
+        else:
+            self.frame_space = _append(self._observation, _OBSERVATION, item, field, self.frame_space)
+        self.stages.append(f"  after {_name(item)}: {late.output_space(self.frame_space)}")
+
+    def _add_reward_filters(self, items: Sequence[RewardFilter]) -> None:
+        space: Space[Any] = spaces.Box(-np.inf, np.inf, (), np.float64)
+        for index, item in enumerate(items):
+            field = f"spec.filters.reward[{index}]"
+            if not (self.late.reward or item.normalize or item.center):
+                space = _append(self._reward, _REWARD, item, field, space)
+            elif item.custom:
+                raise InputError(f"{field}: custom runs in the worker, so it must come before normalize and center.")
+            else:
+                self.late.reward.append(item)
+
+
+def _name(item: _Item) -> str:
+    kind, settings = item.chosen
+    key = getattr(item, "key", None)
+    return f"{settings.entry_point if kind == 'custom' else to_camel(kind)}{f' of {key}' if key else ''}"
+
+
+def _path(space: Space[Any], key: str | None, field: str) -> Path:
+    if key is None:
+        return ()
+    every_leaf = leaves(space, "filtered", strict=False)
+    parts = {
+        ".".join(map(str, leaf.path[:n])): leaf.path[:n] for leaf in every_leaf for n in range(1, len(leaf.path) + 1)
+    }
+    if key not in parts:
+        raise InputError(f"{field}.key: {space} has no part {key}.{did_you_mean(key, parts)}")
+    return parts[key]
+
+
+@contextmanager
+def _fitting(item: _Item, field: str, space: Space[Any]) -> Iterator[None]:
+    with user_code.blaming(f"The filter {_name(item)}"):
+        try:
+            yield
+        except (ValueError, AssertionError) as error:
+            hint = " Choose a part with `key`." if isinstance(space, spaces.Dict | spaces.Tuple) else ""
+            raise InputError(f"{field}: {_name(item)} does not fit {space}: {str(error).rstrip('.')}.{hint}") from None
+
+
+def _append(
+    chain: list[tuple[Path, Filter]],
+    kinds: dict[str, Callable[[Any], Filter]],
+    item: _Item,
+    field: str,
+    space: Space[Any],
+) -> Space[Any]:
+    kind, settings = item.chosen
+    made = user_code.build(settings, f"{field}.custom", Filter) if kind == "custom" else kinds[kind](settings)
+    path = _path(space, getattr(item, "key", None), field)
+    with _fitting(item, field, part_of(space, path)):
+        output = made.output_space(part_of(space, path))
+    if not isinstance(output, Space):
+        raise InputError(f"{field}: output_space of {_name(item)} must return a space, not {output!r}")
+    chain.append((path, made))
+    changed: Space[Any] = with_part(space, path, output)
+    return changed
+
+
+def _through(chain: Sequence[tuple[Path, Filter]], value: Any) -> Any:
+    for path, one in chain:
+        value = with_part(value, path, one(part_of(value, path))) if path else one(value)
+    return value

@@ -1,0 +1,81 @@
+"""Observation filters for images: [height, width] or [height, width, channels]."""
+
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from kuberl_trainer.arrays import Array
+from kuberl_trainer.filters.base import ArrayFilter
+from kuberl_trainer.networks.ops import Ops, Tensor
+
+_LUMA = (0.299, 0.587, 0.114)
+
+
+class _Blend(ArrayFilter):
+    """Each output is a weighted mean of inputs, in the input's dtype and within its overall bounds."""
+
+    def blended_box(self, shape: tuple[int, ...]) -> spaces.Box:
+        box = self.box
+        self._float = np.float32 if box.low.itemsize < 4 or box.dtype == np.float32 else np.float64
+        self._low, self._high = self._float(box.low.min()), self._float(box.high.max())
+        return spaces.Box(np.full(shape, box.low.min()), np.full(shape, box.high.max()), shape, box.low.dtype)
+
+    def back(self, ops: Ops, x: Tensor) -> Tensor:
+        whole = self.box.low.dtype.kind != "f"
+        return ops.cast(ops.clip(ops.round(x) if whole else x, self._low, self._high), self.box.dtype)
+
+
+class Grayscale(_Blend):
+    def output_box(self, box: spaces.Box) -> Space[Any]:
+        if len(box.shape) != 3 or box.shape[-1] != 3:
+            raise ValueError("it needs an RGB image, of the shape (height, width, 3)")
+        return self.blended_box(box.shape[:2])
+
+    def apply(self, ops: Ops, x: Tensor) -> Tensor:
+        red, green, blue = (ops.cast(x[..., channel], self._float) * share for channel, share in enumerate(_LUMA))
+        return self.back(ops, red + green + blue)
+
+
+def _taps(old: int, new: int, interpolation: str) -> tuple[Array, Array]:
+    """For each new pixel along an axis, the old ones that it blends and their shares, both as [taps, new]."""
+    scale, pixel = old / new, np.arange(new)
+    if interpolation == "nearest":
+        return ((pixel + 0.5) * scale).astype(int)[None], np.ones((1, new))
+    if interpolation == "bilinear":
+        centre = (pixel + 0.5) * scale - 0.5
+        sources = np.floor(centre) + np.arange(2)[:, None]
+        shares = 1 - np.abs(sources - centre)
+    else:
+        sources = np.floor(pixel * scale) + np.arange(math.ceil(scale) + 1)[:, None]
+        shares = (np.minimum(sources + 1, (pixel + 1) * scale) - np.maximum(sources, pixel * scale)).clip(0) / scale
+    return sources.clip(0, old - 1).astype(int), shares
+
+
+class RescaleToSize(_Blend):
+    def new_size(self, height: int, width: int) -> tuple[int, int]:
+        return self.settings.height, self.settings.width
+
+    def output_box(self, box: spaces.Box) -> Space[Any]:
+        if len(box.shape) not in (2, 3):
+            raise ValueError("it needs an image, of the shape (height, width) or (height, width, channels)")
+        size = self.new_size(*box.shape[:2])
+        output = self.blended_box((*size, *box.shape[2:]))
+        self._passes = []
+        for axis, new in enumerate(size):
+            sources, shares = _taps(box.shape[axis], new, self.settings.interpolation)
+            later_axes = len(box.shape) - axis - 1
+            shares = shares.astype(self._float).reshape(-1, new, *[1] * later_axes)
+            self._passes.append((-1 - later_axes, list(zip(sources, shares, strict=True))))
+        return output
+
+    def apply(self, ops: Ops, x: Tensor) -> Tensor:
+        for axis, taps in self._passes:
+            x = sum(ops.cast(ops.take(x, sources, axis), self._float) * shares for sources, shares in taps)
+        return self.back(ops, x)
+
+
+class RescaleByFactor(RescaleToSize):
+    def new_size(self, height: int, width: int) -> tuple[int, int]:
+        return max(1, round(height * self.settings.factor)), max(1, round(width * self.settings.factor))

@@ -1,0 +1,88 @@
+"""Reward filters. From the first that has statistics on, they run in the trainer, on whole arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from kuberl_api.filters import RewardFilter
+from kuberl_trainer.arrays import Array
+from kuberl_trainer.chunk import Chunk
+from kuberl_trainer.filters.base import ArrayFilter
+from kuberl_trainer.filters.moments import Moments
+from kuberl_trainer.networks.ops import Ops, Tensor
+from kuberl_trainer.state import State
+
+_REMEMBERED_STREAMS = 65_536
+
+
+class Rescale(ArrayFilter):
+    def output_box(self, box: spaces.Box) -> Space[Any]:
+        return spaces.Box(-np.inf, np.inf, (), np.float64)
+
+    def apply(self, ops: Ops, x: Tensor) -> Tensor:
+        return x * self.settings.factor
+
+
+class LateRewards:
+    def __init__(self, items: Sequence[RewardFilter], discount: float) -> None:
+        self._items, self._discount = items, discount
+        self._moments = [Moments.start(()) for _ in items]
+        # For each filter, the discounted return that each stream has reached.
+        self._returns: list[dict[int, float]] = [{} for _ in items]
+
+    def __call__(self, rewards: Array) -> Array:
+        for index in range(len(self._items)):
+            rewards = self._apply(index, rewards)
+        return rewards
+
+    def observe(self, chunk: Chunk) -> None:
+        rewards, acted = chunk.columns["reward"], chunk.columns["acted"]
+        for index, item in enumerate(self._items):
+            moments = self._moments[index]
+            if item.normalize:
+                discount = self._discount if item.normalize.discount is None else item.normalize.discount
+                returns = _returns_so_far(chunk, rewards * acted, discount, self._returns[index])
+                self._moments[index] = moments.merged(returns[acted])
+            elif item.center:
+                # Forgetting samples at this rate makes the mean an exponential one, without a bias at the start.
+                remembered = moments.samples * (1 - 1 / item.center.window) ** chunk.steps
+                self._moments[index] = moments._replace(samples=remembered).merged(rewards[acted])
+            rewards = self._apply(index, rewards)
+
+    def _apply(self, index: int, rewards: Array) -> Array:
+        item, moments = self._items[index], self._moments[index]
+        if item.normalize:
+            rewards = np.clip(rewards / moments.deviation, -item.normalize.clip, item.normalize.clip)
+        elif item.center:
+            rewards = rewards - moments.mean
+        elif item.clip:
+            rewards = np.clip(rewards, item.clip.low, item.clip.high)
+        elif item.rescale:
+            rewards = rewards * item.rescale.factor
+        return rewards.astype(np.float32)
+
+    def state(self) -> State:
+        return {str(index): list(moments) for index, moments in enumerate(self._moments)}
+
+    def restore(self, state: State) -> None:
+        self._moments = [Moments(*state.get(str(index), fresh)) for index, fresh in enumerate(self._moments)]
+
+
+def _returns_so_far(chunk: Chunk, rewards: Array, discount: float, reached: dict[int, float]) -> Array:
+    """sum[t] = reward[t] + discount * sum[t - 1] within each episode. Each pass doubles the reach."""
+    starts, ends, streams = chunk.first_rows, chunk.last_rows, chunk.streams.tolist()
+    acted = chunk.columns["acted"]
+    sums, factors = rewards.astype(np.float64), np.where(acted, discount, 1.0) * ~chunk.columns["first"]
+    sums[starts] += factors[starts] * [reached.pop(stream, 0.0) for stream in streams]
+    factors[starts] = 0
+    reach = 1
+    while reach < chunk.lengths.max():
+        sums[reach:] += factors[reach:] * sums[:-reach]
+        factors[reach:] = factors[reach:] * factors[:-reach]
+        reach *= 2
+    if len(reached) > _REMEMBERED_STREAMS:  # They were lost workers'.
+        reached.clear()
+    reached.update(zip(streams, sums[ends].tolist(), strict=True))
+    return sums

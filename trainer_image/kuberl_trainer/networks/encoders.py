@@ -1,0 +1,139 @@
+"""Each part of an observation has its own encoder, which turns it into a vector."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from gymnasium import spaces
+
+from kuberl_api import network
+from kuberl_api.errors import InputError, did_you_mean
+from kuberl_api.network import Convolution
+from kuberl_trainer.arrays import Arrays
+from kuberl_trainer.environments.spaces import Leaf, categories
+from kuberl_trainer.networks.layers import Initializer, Mlp
+from kuberl_trainer.networks.ops import Ops, Tensor, Tensors
+
+# By the shorter side from which they serve: the convolutions, and the width of the dense layer after them.
+_FOR_IMAGES = {
+    36: ([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512),  # Mnih et al., 2015.
+    16: ([(16, 4, 2), (32, 3, 2)], 128),
+    5: ([(16, 3, 1)], 128),
+}
+
+
+def _is_pixels(leaf: Leaf) -> bool:
+    return isinstance(leaf.space, spaces.Box) and leaf.space.dtype == np.uint8 and leaf.space.high.max() == 255
+
+
+def _channels_first(leaf: Leaf) -> bool:
+    return len(leaf.shape) == 3 and leaf.shape[0] <= 4 < min(leaf.shape[1:])
+
+
+def _image_shape(leaf: Leaf) -> tuple[int, ...] | None:
+    """Height, width and channels, if it could be an image."""
+    if len(leaf.shape) not in (2, 3) or isinstance(leaf.space, spaces.MultiDiscrete):
+        return None
+    return (*leaf.shape[1:], leaf.shape[0]) if _channels_first(leaf) else (*leaf.shape, 1)[:3]
+
+
+class _LeafEncoder:
+    """Numbers as they are, pixels in 0..1 and categories one-hot; then its convolutions and dense layers."""
+
+    def __init__(self, name: str, leaf: Leaf, settings: network.Network, initialize: Initializer) -> None:
+        self._leaf, self._initialize = leaf, initialize
+        self._pixels, self._elements = _is_pixels(leaf), math.prod(leaf.shape)
+        self._categories: list[tuple[int, int]] = []
+        self.size = self._elements
+        if isinstance(leaf.space, spaces.Discrete | spaces.MultiDiscrete):
+            sizes, starts = categories(leaf.space)
+            self._categories = list(zip(sizes.tolist(), starts.tolist(), strict=True))
+            self.size = int(sizes.sum())
+
+        own = next((encoder for encoder in settings.encoders if encoder.key == leaf.name), None)
+        convolutions, width = self._choose_convolutions(own.convolutions if own else None, settings.convolutions)
+        self._convolutions: list[tuple[str, tuple[int, ...], int]] = []
+        if convolutions:
+            self._lay_out(name, convolutions)
+        hidden = own.hidden if own and own.hidden is not None else [width] * bool(convolutions)
+        activation = "relu" if convolutions else str(settings.activation)
+        self._dense = Mlp(f"{name}/dense", [self.size, *hidden], activation, initialize) if hidden else None
+        self._flat_size, self.size = self.size, [self.size, *hidden][-1]
+
+    def _choose_convolutions(
+        self, own: list[Convolution] | None, shared: list[Convolution] | None
+    ) -> tuple[list[Convolution], int]:
+        shape = _image_shape(self._leaf)
+        if own and shape is None:
+            raise InputError(f"spec.network.encoders: {self._leaf.name} is {self._leaf.space}, which is no image")
+        side = min(shape[:2]) if shape else 0
+        usual, width = next((choice for least, choice in _FOR_IMAGES.items() if side >= least), ([], 128))
+        if own is not None:
+            return own, width
+        if shared is not None:
+            return shared if shape else [], width
+        # A table of numbers is taken for an image only if they are pixels.
+        if len(self._leaf.shape) == 3 or self._pixels:
+            return [Convolution(filters=f, size=size, stride=stride) for f, size, stride in usual], width
+        return [], width
+
+    def _lay_out(self, name: str, convolutions: Sequence[Convolution]) -> None:
+        self._image = height, width, channels = _image_shape(self._leaf) or (0, 0, 0)
+        for index, layer in enumerate(convolutions):
+            if layer.size > min(height, width):
+                raise InputError(
+                    f"spec.network: convolution {index}, of size {layer.size}, does not fit the {height} x {width} "
+                    f"that is left of {self._leaf.space}"
+                )
+            kernel_shape = (layer.size, layer.size, channels, layer.filters)
+            self._convolutions.append((f"{name}/convolution/{index}", kernel_shape, layer.stride))
+            height, width = ((side - layer.size) // layer.stride + 1 for side in (height, width))
+            channels = layer.filters
+        self.size = height * width * channels
+
+    def initial_weights(self, random: np.random.Generator) -> Arrays:
+        weights: Arrays = {}
+        for name, shape, _ in self._convolutions:
+            kernel, bias = self._initialize(random, math.prod(shape[:3]), shape[3])
+            weights |= {f"{name}/kernel": kernel.reshape(shape), f"{name}/bias": bias}
+        return weights | (self._dense.initial_weights(random) if self._dense else {})
+
+    def __call__(self, ops: Ops, weights: Tensors, observations: Tensors) -> Tensor:
+        x = ops.reshape(observations[self._leaf.name], (-1, self._elements))
+        if self._categories:
+            x = ops.concat([ops.one_hot(x[:, i] - start, size) for i, (size, start) in enumerate(self._categories)])
+        else:
+            x = ops.cast(x, np.float32) / 255 if self._pixels else ops.cast(x, np.float32)
+        if self._convolutions:
+            if _channels_first(self._leaf):
+                x = ops.transpose(ops.reshape(x, (-1, *self._leaf.shape)), (0, 2, 3, 1))
+            x = ops.reshape(x, (-1, *self._image))
+            for name, _, stride in self._convolutions:
+                x = ops.relu(ops.convolve(x, weights[f"{name}/kernel"], stride) + weights[f"{name}/bias"])
+            x = ops.reshape(x, (-1, self._flat_size))
+        return self._dense(ops, weights, x) if self._dense else x
+
+
+class Encoders:
+    """The whole observation as one vector."""
+
+    def __init__(self, name: str, leaves: Sequence[Leaf], settings: network.Network, initialize: Initializer) -> None:
+        names = [leaf.name for leaf in leaves]
+        for index, encoder in enumerate(settings.encoders):
+            if encoder.key not in names:
+                hint = did_you_mean(encoder.key, names)
+                raise InputError(
+                    f"spec.network.encoders[{index}].key: the observation has no part {encoder.key}.{hint}"
+                )
+        if settings.convolutions and not any(map(_image_shape, leaves)):
+            raise InputError("spec.network.convolutions: no part of the observation is an image")
+        self._parts = [_LeafEncoder(f"{name}/{leaf.name}".rstrip("/"), leaf, settings, initialize) for leaf in leaves]
+        self.size = sum(part.size for part in self._parts)
+
+    def initial_weights(self, random: np.random.Generator) -> Arrays:
+        return {name: array for part in self._parts for name, array in part.initial_weights(random).items()}
+
+    def __call__(self, ops: Ops, weights: Tensors, observations: Tensors) -> Tensor:
+        if len(self._parts) == 1:
+            return self._parts[0](ops, weights, observations)
+        return ops.concat([part(ops, weights, observations) for part in self._parts])

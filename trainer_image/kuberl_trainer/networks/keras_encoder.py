@@ -1,0 +1,83 @@
+"""A user's Keras model as the encoder. It is the one thing that makes a worker load TensorFlow."""
+
+import random as python_random
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from kuberl_api.common import UserCode
+from kuberl_api.errors import InputError
+from kuberl_trainer import user_code
+from kuberl_trainer.arrays import Array, Arrays
+from kuberl_trainer.environments.observations import Observations
+from kuberl_trainer.environments.spaces import assemble
+from kuberl_trainer.networks.lazy_tensorflow import load_tensorflow, tf
+from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors
+
+_FIELD = "spec.network.custom"
+
+
+class KerasEncoder:
+    """The model is called without its own variables, and never in training mode: only gradients change it."""
+
+    def __init__(self, name: str, code: UserCode, observations: Observations) -> None:
+        load_tensorflow()
+        self._code, self._observations = code, observations
+        self._model, self.size = self._build()
+        self._names = [f"{name}/keras/{index}-{v.name}" for index, v in enumerate(self._model.trainable_variables)]
+        self._compiled = tf.function(self._forward, jit_compile=True, autograph=False)
+        self._loaded: tuple[Tensors | None, Tensors] = (None, {})
+        self._most_rows = 0
+
+    def initial_weights(self, random: np.random.Generator) -> Arrays:
+        model, _ = self._build(int(random.integers(2**31)))
+        values = (np.asarray(variable.numpy(), np.float32) for variable in model.trainable_variables)
+        return dict(zip(self._names, values, strict=True))
+
+    def __call__(self, ops: Ops, weights: Tensors, observations: Tensors) -> Tensor:
+        if ops is not NUMPY:
+            return self._forward(weights, observations)
+        if self._loaded[0] is not weights:
+            self._loaded = weights, {name: tf.constant(weights[name]) for name in self._names}
+        arrays = {leaf.name: observations[leaf.name] for leaf in self._observations.leaves}
+        rows = len(next(iter(arrays.values())))
+        self._most_rows = max(self._most_rows, rows)  # Each other number of rows would cost a compilation.
+        padded = {name: np.resize(array, (self._most_rows, *array.shape[1:])) for name, array in arrays.items()}
+        with user_code.blaming(self._code.entry_point):
+            features: Array = self._compiled(self._loaded[1], padded).numpy()
+        return features[:rows]
+
+    def _build(self, seed: int = 0) -> tuple[Any, int]:
+        import keras
+
+        # Keras seeds its initializers from the global generators, which the user's environment may be using too.
+        states = python_random.getstate(), np.random.get_state()
+        keras.utils.set_random_seed(seed)
+        model = user_code.call(self._code, _FIELD, self._observations.space)
+        if not isinstance(model, keras.Layer):
+            raise InputError(f"{_FIELD}: {self._code.entry_point} gave a {type(model).__name__}, and no Keras model")
+        zeros = {leaf.name: np.zeros((2, *leaf.shape), leaf.space.dtype) for leaf in self._observations.leaves}
+        with user_code.blaming(f"The model of {self._code.entry_point}, given {self._observations.space},"):
+            shape = getattr(model(self._inputs(zeros)), "shape", None)
+        python_random.setstate(states[0])
+        np.random.set_state(states[1])
+        if shape is None or len(shape) != 2 or shape[0] != 2:
+            raise InputError(f"{_FIELD}: the model must give one vector for each row; for 2 rows it gave {shape}")
+        return model, int(shape[1])
+
+    def _inputs(self, observations: Tensors) -> Any:
+        dtypes = {
+            leaf.name: tf.float32 if isinstance(leaf.space, spaces.Box) else tf.int32
+            for leaf in self._observations.leaves
+        }
+        return assemble(
+            self._observations.space, (tf.cast(observations[name], dtype) for name, dtype in dtypes.items())
+        )
+
+    def _forward(self, weights: Tensors, observations: Tensors) -> Tensor:
+        fixed = [variable.value for variable in self._model.non_trainable_variables]
+        features, _ = self._model.stateless_call(
+            [weights[name] for name in self._names], fixed, self._inputs(observations)
+        )
+        return tf.cast(features, tf.float32)

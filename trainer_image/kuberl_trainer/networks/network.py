@@ -1,0 +1,83 @@
+"""The manifest's `network`: encoders, the memory if there is one, and dense layers to an agent's outputs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kuberl_trainer.arrays import Arrays
+from kuberl_trainer.environments.observations import MEMORY
+from kuberl_trainer.networks.encoders import Encoders
+from kuberl_trainer.networks.keras_encoder import KerasEncoder
+from kuberl_trainer.networks.layers import Initializer, Lstm, Mlp, uniform
+from kuberl_trainer.networks.lazy_tensorflow import tf
+from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors, tensorflow_ops
+from kuberl_trainer.problem import Problem
+
+
+class Torso:
+    """From an observation to the features that an agent's heads share."""
+
+    def __init__(self, problem: Problem, name: str, initialize: Initializer) -> None:
+        self._settings = settings = problem.spec.network
+        self._initialize = initialize
+        self._encoder = (
+            KerasEncoder(name, settings.custom, problem.observations)
+            if settings.custom
+            else Encoders(name, problem.observations.leaves, settings, initialize)
+        )
+        self._lstm = settings.recurrent and Lstm(f"{name}/lstm", self._encoder.size, settings.recurrent.chosen[1].size)
+        self.size = (self._lstm or self._encoder).size
+        self.memory_size = 2 * self.size if self._lstm else 0
+
+    def head(
+        self, name: str, outputs: int, output: Initializer, more_inputs: int = 0, copies: int | None = None
+    ) -> Mlp:
+        sizes: Sequence[int] = [self.size + more_inputs, *(self._settings.hidden or ()), outputs]
+        return Mlp(name, sizes, str(self._settings.activation), self._initialize, output, copies)
+
+    def initial_weights(self, random: np.random.Generator) -> Arrays:
+        return self._encoder.initial_weights(random) | (self._lstm.initial_weights(random) if self._lstm else {})
+
+    def __call__(self, ops: Ops, weights: Tensors, observations: Tensors) -> Tensor:
+        """Each row by itself, from the memory that is stored with it."""
+        return self.step(ops, weights, observations)[0]
+
+    def step(self, ops: Ops, weights: Tensors, observations: Tensors) -> tuple[Tensor, dict[str, Tensor]]:
+        """The features, and what an actor must add to its extras: the next memory, if any."""
+        features = self._encoder(ops, weights, observations)
+        if not self._lstm:
+            return features, {}
+        memory = self._lstm.step(ops, weights, features, observations[MEMORY])
+        return memory[:, : self.size], {MEMORY: memory}
+
+    def unroll(self, weights: Tensors, observations: Tensors, load: Tensor, burn_in: int = 0) -> Tensor:
+        """For rows that lie in sequences of the shape of `load`, which marks those that start from stored memory.
+
+        Each sequence's first `burn_in` rows only refresh the memory: they get no gradient, and are left out.
+        """
+        features = self._encoder(tensorflow_ops(), weights, observations)
+        if not self._lstm:
+            return features
+        features, stored = (tf.reshape(x, (*load.shape, x.shape[-1])) for x in (features, observations[MEMORY]))
+        memory = stored[:, 0]
+        if burn_in:
+            early = self._lstm.unroll(weights, features[:, :burn_in], stored[:, :burn_in], load[:, :burn_in], memory)
+            memory = tf.stop_gradient(early[:, -1])
+        memories = self._lstm.unroll(weights, features[:, burn_in:], stored[:, burn_in:], load[:, burn_in:], memory)
+        return tf.reshape(memories[..., : self.size], (-1, self.size))
+
+
+class Network:
+    """A torso with one head, for an agent of your own. It runs in NumPy or in TensorFlow, as the weights are."""
+
+    def __init__(self, problem: Problem, name: str, outputs: int) -> None:
+        self._torso = Torso(problem, name, uniform)
+        self._head = self._torso.head(f"{name}/head", outputs, uniform)
+
+    def initial_weights(self, random: np.random.Generator) -> Arrays:
+        return self._torso.initial_weights(random) | self._head.initial_weights(random)
+
+    def __call__(self, weights: Tensors, observations: Tensors) -> Tensor:
+        """[rows, outputs]"""
+        ops = NUMPY if isinstance(weights[self._head.layers[0][0]], np.ndarray) else tensorflow_ops()
+        return self._head(ops, weights, self._torso(ops, weights, observations))

@@ -1,0 +1,38 @@
+"""Learned, factorised noise on dense layers (Fortunato et al., 2018)."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from kuberl_trainer.arrays import Arrays
+from kuberl_trainer.networks.layers import Mlp
+from kuberl_trainer.networks.ops import Ops, Tensor, Tensors
+
+
+class WeightNoise:
+    """It gives other weights for the same layers, so the layers need not know of it."""
+
+    def __init__(self, heads: Sequence[Mlp], deviation: float) -> None:
+        self._layers = [
+            (*names, *shape) for head in heads for names, shape in zip(head.layers, head.shapes, strict=True)
+        ]
+        self._deviation = deviation
+        self.size = sum(inputs + outputs for *_, inputs, outputs in self._layers)
+
+    def initial_weights(self) -> Arrays:
+        return {
+            f"{name}Noise": np.full(shape, self._deviation / math.sqrt(inputs), np.float32)
+            for kernel, bias, inputs, outputs in self._layers
+            for name, shape in ((kernel, (inputs, outputs)), (bias, (outputs,)))
+        }
+
+    def perturbed(self, ops: Ops, weights: Tensors, normal: Tensor) -> dict[str, Tensor]:
+        """With `size` standard normal numbers."""
+        noise = ops.where(normal < 0, -(abs(normal) ** 0.5), abs(normal) ** 0.5)
+        result = dict(weights)
+        for kernel, bias, inputs, outputs in self._layers:
+            incoming, outgoing, noise = noise[:inputs], noise[inputs : inputs + outputs], noise[inputs + outputs :]
+            result[kernel] = weights[kernel] + weights[f"{kernel}Noise"] * (incoming[:, None] * outgoing)
+            result[bias] = weights[bias] + weights[f"{bias}Noise"] * outgoing
+        return result

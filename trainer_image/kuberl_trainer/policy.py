@@ -1,0 +1,41 @@
+"""An actor with all that it needs for each stream: the stack of frames, the normalisation and the memory."""
+
+import numpy as np
+
+from kuberl_trainer.agents.base import Agent
+from kuberl_trainer.arrays import Arrays
+from kuberl_trainer.environments.observations import MEMORY
+from kuberl_trainer.filters.stack import ActingStack
+from kuberl_trainer.networks.ops import NUMPY
+from kuberl_trainer.user_code import blaming_agent
+
+
+class Policy:
+    def __init__(self, agent: Agent, streams: int, random: np.random.Generator, evaluating: bool = False) -> None:
+        self.actor = agent.actor(random, evaluating)
+        self._spec, self._late = agent.spec, agent.problem.late_filters
+        self._stack = ActingStack(self._late.stacked, streams) if self._late.stacked else None
+        # It goes with the frames, so that each row is stored with the memory that it started from.
+        self.memory: Arrays = {MEMORY: np.zeros((streams, agent.memory_size), np.float32)} if agent.memory_size else {}
+
+    def act(self, weights: Arrays, frames: Arrays) -> tuple[Arrays, Arrays]:
+        """`frames` holds `memory` too, for as many of the first streams as are to act."""
+        observations = self._stack.push(frames) if self._stack else frames
+        if self._late.normalized:
+            observations = self._late.normalize(NUMPY, weights, observations)
+        try:
+            actions, extras = self.actor.act(weights, observations)
+        except Exception:
+            with blaming_agent(self._spec):  # Only now, because entering it costs a part of a small step.
+                raise
+        if self.memory:
+            new = extras.pop(MEMORY)
+            self.memory = {MEMORY: np.concatenate([new, self.memory[MEMORY][len(new) :]])}
+        return actions, extras
+
+    def reset(self, stream: int) -> None:
+        self.actor.reset(stream)
+        if self._stack:
+            self._stack.reset(stream)
+        if self.memory:
+            self.memory[MEMORY][stream] = 0

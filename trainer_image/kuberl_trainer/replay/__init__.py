@@ -1,0 +1,1 @@
+"""The memory of off-policy agents."""

@@ -1,0 +1,150 @@
+"""Uniform and prioritized replay, with n-step returns. No loop here goes over rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kuberl_api.replay import ReplaySettings
+from kuberl_trainer.arrays import Array, Arrays, below, prefixed
+from kuberl_trainer.chunk import Chunk, split
+from kuberl_trainer.environments.observations import MASK
+from kuberl_trainer.filters.stack import stacked
+from kuberl_trainer.problem import Problem
+from kuberl_trainer.replay.ring import Ring
+from kuberl_trainer.replay.sum_tree import SumTree
+from kuberl_trainer.state import State
+
+_PRIORITY_FLOOR = 1e-6
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Chunks of `chunkLength` consecutive rows of one environment, one chunk after the other.
+
+    Each row has `observation/*`, `action/*`, `first`, the n-step `reward`, the observation `next/*` that it led to,
+    the `discount` of that one's value (0 after a termination), and a `weight` for its loss: the importance weight,
+    or 0 where the row is a final observation or the stream has no more.
+
+    For a recurrent network, `observation/*` instead holds `burnIn` rows before each chunk and `nStep` after it too.
+    `load` marks those that start from their stored memory, and `ahead` says how many rows later `next` lies.
+    """
+
+    columns: Arrays
+    serials: Array  # Of each chunk's first row.
+
+
+class Replay:
+    def __init__(self, problem: Problem, settings: ReplaySettings, discount: float, n_step: int = 1) -> None:
+        self.settings, self._discount, self._n_step = settings, discount, n_step
+        self._length, self._burn_in = settings.chunk_length or 1, settings.burn_in
+        self._statistics, self._stack_sizes = problem.statistics, problem.late_filters.stacked
+        self._ring = Ring(settings.capacity, history=max(self._stack_sizes.values(), default=1) - 1)
+        self._priorities = SumTree(settings.capacity) if settings.prioritized else None
+        self._highest_priority = 1.0
+
+    def __len__(self) -> int:
+        """The steps that can be sampled."""
+        return self._ring.size
+
+    def add(self, chunk: Chunk) -> None:
+        if chunk.steps > 1 and chunk.lengths.sum() > self._ring.capacity:
+            for half in split(chunk, chunk.steps // 2):
+                self.add(half)
+            return
+        changed = self._ring.add(chunk)
+        if self._priorities is not None:
+            self._priorities[changed] = self._highest_priority * self._ring.usable[changed]
+
+    def sample(self, count: int, random: np.random.Generator, beta: float = 1.0) -> Sample:
+        ring = self._ring
+        if not ring.size:
+            raise ValueError("the replay holds no step yet")
+        slots, importance = self._draw(count, random, beta)
+        rows = self._following(ring.serials(slots), self._length)
+        flat = rows.ravel()
+        columns = {name: ring.get(name, flat) for name in ring.columns if name.startswith(("action/", "extra/"))}
+        columns["first"] = ring.get("first", flat)
+        columns["weight"] = (ring.get("acted", rows) * importance[:, None]).astype(np.float32).ravel()
+        columns["reward"], columns["discount"], reached, ahead = self._n_step_returns(flat)
+        if self._burn_in is None:
+            columns |= prefixed("observation", self._observations(flat)) | prefixed("next", self._observations(reached))
+        else:
+            columns |= self._window(rows[:, 0], self._burn_in) | {"ahead": ahead}
+            if f"observation/{MASK}" in ring.columns:
+                columns[f"next/{MASK}"] = ring.get(f"observation/{MASK}", reached)
+        return Sample(columns, rows[:, 0])
+
+    def update_priorities(self, sample: Sample, errors: Array) -> None:
+        """From an error for each row. A slot that has been overwritten since the sample keeps its own priority."""
+        if self._priorities is None or self.settings.prioritized is None:
+            return
+        counts = sample.columns["weight"].reshape(-1, self._length) > 0
+        means = (np.abs(errors).reshape(counts.shape) * counts).sum(1) / np.maximum(counts.sum(1), 1)
+        valid = self._ring.is_usable(sample.serials) & np.isfinite(means)
+        priorities = (means[valid] + _PRIORITY_FLOOR) ** self.settings.prioritized.alpha
+        self._priorities[sample.serials[valid] % self._ring.capacity] = priorities
+        self._highest_priority = float(priorities.max(initial=self._highest_priority))
+
+    def _draw(self, count: int, random: np.random.Generator, beta: float) -> tuple[Array, Array]:
+        if self._priorities is not None:
+            slots = self._priorities.draw(count, random)
+            priorities = self._priorities[slots]
+            return slots, (priorities.min() / priorities) ** beta
+        ring, slots = self._ring, np.zeros(0, np.int64)
+        filled = min(ring.written, ring.capacity)
+        while len(slots) < count:
+            drawn = random.integers(filled, size=(count - len(slots)) * filled // ring.size + 8)
+            slots = np.concatenate([slots, drawn[ring.usable[drawn]]])
+        return slots[:count], np.ones(count)
+
+    def _following(self, serials: Array, length: int) -> Array:
+        rows = [serials]
+        for _ in range(length - 1):
+            rows.append(self._ring.after(rows[-1]))
+        return np.stack(rows, 1)
+
+    def _n_step_returns(self, serials: Array) -> tuple[Array, Array, Array, Array]:
+        """Each sum stops at the first masked row: an episode's end, or the newest row of the stream."""
+        ring = self._ring
+        total, discount, ahead = np.zeros(len(serials)), np.ones(len(serials)), np.zeros(len(serials), np.int32)
+        for _ in range(self._n_step):
+            acted = ring.get("acted", serials)
+            total += acted * discount * self._statistics.rewards(ring.get("reward", serials))
+            discount *= np.where(acted, self._discount * ~ring.get("terminated", serials), 1)
+            serials, ahead = np.where(acted, ring.after(serials), serials), ahead + acted
+        return total.astype(np.float32), discount.astype(np.float32), serials, ahead
+
+    def _window(self, starts: Array, burn_in: int) -> Arrays:
+        ring = self._ring
+        earlier = [starts]
+        for _ in range(burn_in):  # Where the episode or the ring begins, the earliest row repeats.
+            before = ring.before(earlier[0])
+            earlier.insert(0, np.where(ring.is_usable(before), before, earlier[0]))
+        rows = np.column_stack([*earlier[:-1], self._following(starts, self._length + self._n_step)])
+        load = ring.get("first", rows) | (rows == rows[:, :1])
+        return prefixed("observation", self._observations(rows.ravel())) | {"load": load.ravel()}
+
+    def _observations(self, serials: Array) -> Arrays:
+        ring, observations = self._ring, {}
+        for name in below("observation", ring.columns):
+            rows = [serials]
+            for _ in range(self._stack_sizes.get(name, 1) - 1):
+                rows.insert(0, ring.before(rows[0]))
+            frames = [ring.get(f"observation/{name}", these) for these in rows]
+            observations[name] = stacked(frames, frames[0].ndim - 1) if name in self._stack_sizes else frames[0]
+        return self._statistics.observations(observations)
+
+    def state(self) -> State:
+        slots = np.arange(min(self._ring.written, self._ring.capacity))
+        priorities = None if self._priorities is None else self._priorities[slots]
+        layout = {"capacity": self._ring.capacity}
+        return layout | {"ring": self._ring.state(), "priorities": priorities, "highest": self._highest_priority}
+
+    def restore(self, state: State) -> None:
+        if state["capacity"] != self._ring.capacity:  # Another run's, through initFrom. It is refilled instead.
+            return
+        self._ring.restore(state["ring"])
+        self._highest_priority = state["highest"]
+        if self._priorities is not None:
+            slots = np.arange(len(state["ring"]["usable"]))
+            self._priorities[slots] = state["ring"]["usable"] if state["priorities"] is None else state["priorities"]

@@ -1,0 +1,40 @@
+"""The run's copy of the user's code: the files under code/, and the list of them, which is written last."""
+
+import io
+import json
+
+from kuberl_api.errors import InputError
+from kuberl_trainer.code.bundle import Bundle, gather
+from kuberl_trainer.run_folder.attempts import Attempt, attempts_with
+from kuberl_trainer.stores.base import Store
+
+_LIST = "code.json"
+
+
+def read_code(store: Store) -> Bundle | None:
+    attempts = attempts_with(store, _LIST)
+    if not attempts:
+        return None
+
+    def content(name: str) -> io.BytesIO:
+        data = store.get(f"code/{name}")
+        if data is None:
+            raise InputError(f"{store.location}: code/{name} is missing")
+        return io.BytesIO(data)
+
+    names = json.loads(store.get(f"attempts/{attempts[-1]}/{_LIST}") or b"[]")
+    return gather(((name, content(name)) for name in names), f"{store.location}/code")
+
+
+def write_code(attempt: Attempt, bundle: Bundle, earlier: Bundle | None) -> None:
+    """A file that is replaced or removed is first kept with this attempt, under replaced-code/."""
+    earlier = earlier or {}
+    for name, data in earlier.items():
+        if bundle.get(name) != data:
+            attempt.put(f"attempts/{attempt.name}/replaced-code/{name}", data)
+    for name, data in bundle.items():
+        if earlier.get(name) != data:
+            attempt.put(f"code/{name}", data)
+    attempt.put(f"attempts/{attempt.name}/{_LIST}", json.dumps(sorted(bundle)).encode())
+    for name in earlier.keys() - bundle.keys():
+        attempt.delete(f"code/{name}")
