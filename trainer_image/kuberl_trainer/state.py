@@ -11,6 +11,8 @@ from kuberl_trainer.arrays import Arrays
 
 # Nested dicts and lists, of JSON values and NumPy arrays.
 State = dict[str, Any]
+# The one component that can be as large as the memory.
+REPLAY = "replay"
 
 
 class Stateful(Protocol):
@@ -27,6 +29,10 @@ class Snapshot:
     progress: Progress
     weights: Arrays
     components: dict[str, State]
+
+    @property
+    def has_replay(self) -> bool:
+        return REPLAY in self.components
 
 
 _ARRAY = "$array"

@@ -40,7 +40,7 @@ class Watchdog:
     def _watch(self, timeout: float) -> None:
         while not self._ended.wait(min(1.0, timeout / 4)):
             # Native code can hang without letting this thread run. faulthandler's timer needs no Python.
-            faulthandler.dump_traceback_later(timeout + 5, exit=True)
+            faulthandler.dump_traceback_later(timeout + 5, file=sys.__stderr__ or 2, exit=True)
             since = self._busy_since
             if since is not None and time.monotonic() - since > timeout:
                 stack = users_frames(traceback.extract_stack(sys._current_frames()[self._thread_id]))

@@ -225,3 +225,22 @@ def test_an_environment_that_keeps_raising_fails_the_run_past_the_policy(tmp_pat
 def test_a_worker_that_keeps_dying_fails_the_run(tmp_path):
     result = train_here(tmp_path, 1, environment=environment("Faulty", faults=["exit"]))
     assert (result.reason, result.steps) == ("WorkerCrashed", 0)
+
+
+@slow
+def test_a_best_checkpoint_that_is_the_newest_goes_on_with_the_replay_of_the_one_before(tmp_path):
+    fields = {
+        "environment": environment("Counting"),
+        "agent": "{dqn: {replay: {capacity: 1000, checkpoint: true}}}",
+        "evaluation": "{every: {steps: 64}, episodes: 1}",
+        "checkpoints": "{every: {steps: 128}, keep: 100}",
+    }
+    train_here(tmp_path, stop="{steps: 256}", **fields)
+    store = FolderStore(tmp_path)
+    for checkpoint in list_checkpoints(store):
+        if checkpoint.progress.steps == 256:
+            store.delete(checkpoint.key("manifest.json"))
+    newest = list_checkpoints(store)[-1]
+    assert (newest.progress.steps, newest.has_replay) == (192, False)
+    train_here(tmp_path, stop="{steps: 256}", **fields)
+    assert read_history(store)[-1]["replaySize"] == 128 + 64

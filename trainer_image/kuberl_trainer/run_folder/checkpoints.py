@@ -32,6 +32,8 @@ class Checkpoint:
     # The evaluation of these very weights, if there was one.
     evaluation_return: float | None
     weights_digest: str
+    # One that was kept for its evaluation never has.
+    has_replay: bool
 
     @property
     def attempt(self) -> str:
@@ -48,7 +50,9 @@ def checkpoint_name(attempt: str, steps: int, sequence: int) -> str:
 def write_checkpoint(
     put: Callable[[str, bytes], None], name: str, snapshot: Snapshot, evaluation_return: float | None
 ) -> Checkpoint:
-    checkpoint = Checkpoint(name, snapshot.progress, evaluation_return, arrays.digest(snapshot.weights))
+    checkpoint = Checkpoint(
+        name, snapshot.progress, evaluation_return, arrays.digest(snapshot.weights), snapshot.has_replay
+    )
     state_text, state_arrays = split_arrays(snapshot.components)
     contents = (arrays.to_bytes(snapshot.weights), arrays.to_bytes(state_arrays), state_text)
     manifest = {
@@ -56,6 +60,7 @@ def write_checkpoint(
         "progress": snapshot.progress.to_json(),
         "evaluationReturn": evaluation_return,
         "weightsDigest": checkpoint.weights_digest,
+        "hasReplay": checkpoint.has_replay,
         "files": {file: _checksum(data) for file, data in zip(_FILES, contents, strict=True)},
     }
     for file, data in zip(_FILES, contents, strict=True):
@@ -75,7 +80,8 @@ def list_checkpoints(store: Store) -> list[Checkpoint]:
                 log.warning("Checkpoint %s is damaged and will not be used: %s", match["name"], error)
                 continue
             progress = Progress.model_validate(manifest["progress"])
-            found.append(Checkpoint(match["name"], progress, manifest["evaluationReturn"], manifest["weightsDigest"]))
+            facts = (manifest[name] for name in ("evaluationReturn", "weightsDigest", "hasReplay"))
+            found.append(Checkpoint(match["name"], progress, *facts))
     return found
 
 

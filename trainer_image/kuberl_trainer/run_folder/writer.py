@@ -73,8 +73,8 @@ class Writer:
         name = checkpoint_name(self._attempt.name, snapshot.progress.steps, next(self._sequence))
         with self._changed:
             waiting = self._checkpoints
-            if "replay" in snapshot.components:  # Too large for more than one to wait.
-                waiting[:] = [wanted for wanted in waiting if "replay" not in wanted.snapshot.components]
+            if snapshot.has_replay:  # Too large for more than one to wait.
+                waiting[:] = [wanted for wanted in waiting if not wanted.snapshot.has_replay]
             waiting.append(_Wanted(name, snapshot, evaluation_return))
             if len(waiting) > MAX_WAITING_CHECKPOINTS:
                 evaluated = [wanted for wanted in waiting if wanted.evaluation_return is not None]

@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 
 # The first credit waits for all workers, so that a run repeats exactly, but no longer than this after one is ready.
 START_PATIENCE_SECONDS = 30.0
-_FEW_STEPS_PER_STREAM = 4
 
 
 @dataclass
@@ -56,7 +55,8 @@ class Collector:
         self._weights = b""
         self._settings: dict[str, float] = {}
         self._layout: object = None
-        self._warns_of_few_steps = agent.replay_settings is None
+        # Advantages need a few steps in a row. A replay joins them up, and needs only that every stream gets a turn.
+        self._fewest_steps_a_stream = 1 if agent.replay_settings else 4
 
     def publish(self, version: int, weights: Arrays, settings: dict[str, float]) -> None:
         """The policy for all credit from now on."""
@@ -90,13 +90,13 @@ class Collector:
                 Credit(steps=steps, settings=settings), b"" if worker.has_version == version else self._weights
             )
             worker.has_version = version
-        if self._warns_of_few_steps and self._agent.steps_per_update < _FEW_STEPS_PER_STREAM * streams:
-            self._warns_of_few_steps = False
+        if self._agent.steps_per_update < self._fewest_steps_a_stream * streams:
             log.warning(
-                "%d steps an update over %d environments leave each fewer than %d, which shortens the advantages. "
+                "%d steps an update over %d environments leave some fewer than %d. "
                 "Raise stepsPerUpdate, or use fewer environments.",
-                *(self._agent.steps_per_update, streams, _FEW_STEPS_PER_STREAM),
+                *(self._agent.steps_per_update, streams, self._fewest_steps_a_stream),
             )
+            self._fewest_steps_a_stream = 0
 
     def _may_start(self) -> bool:
         self._first_ready = self._first_ready or time.monotonic()

@@ -1,5 +1,6 @@
 """Finds out where a run stands. All that can be refused is refused here, before anything is written."""
 
+import contextlib
 import logging
 from dataclasses import dataclass, field, replace
 
@@ -8,11 +9,12 @@ from kuberl_api.experiment import InitFrom, Spec
 from kuberl_api.report import Progress, Result
 from kuberl_trainer import building, seeds
 from kuberl_trainer.agents.base import Agent
+from kuberl_trainer.arrays import MalformedError
 from kuberl_trainer.hooks.stop import still_complete
 from kuberl_trainer.run_folder import description
 from kuberl_trainer.run_folder.attempts import Origin, read_result
-from kuberl_trainer.run_folder.checkpoints import Checkpoint, best_first, load_checkpoint
-from kuberl_trainer.state import Snapshot, State
+from kuberl_trainer.run_folder.checkpoints import Checkpoint, best_first, load_checkpoint, read_snapshot
+from kuberl_trainer.state import REPLAY, Snapshot, State
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.training.launch import Launch
 
@@ -61,7 +63,18 @@ def find_start(launch: Launch, agent: Agent) -> Start:
     if checkpoint.evaluation_return is not None:
         figures["evaluation_return"] = checkpoint.evaluation_return
     snapshot = replace(snapshot, progress=snapshot.progress.model_copy(update=figures))
+    if not snapshot.has_replay:
+        snapshot.components.update(_newest_replay(launch.store, usable))
     return Start(snapshot, Origin(checkpoint.attempt, checkpoint.progress.steps), usable)
+
+
+def _newest_replay(store: Store, checkpoints: list[Checkpoint]) -> dict[str, State]:
+    """A somewhat older replay serves newer weights well."""
+    for checkpoint in reversed(checkpoints):
+        if checkpoint.has_replay:
+            with contextlib.suppress(MalformedError):
+                return {REPLAY: read_snapshot(store, checkpoint).components[REPLAY]}
+    return {}
 
 
 def _fresh(agent: Agent) -> Snapshot:

@@ -15,7 +15,7 @@ from kuberl_trainer.hooks.runner import EVERY_UPDATE, HookRunner
 from kuberl_trainer.hooks.stop import TARGET_REACHED, StopConditions
 from kuberl_trainer.hooks.summaries import Summaries
 from kuberl_trainer.hooks.user import FunctionHook, UserHook
-from kuberl_trainer.state import Snapshot, Stateful
+from kuberl_trainer.state import REPLAY, Snapshot, Stateful
 from kuberl_trainer.training.credit import Batch
 from kuberl_trainer.training.crew import Crew
 from kuberl_trainer.training.filtered_learner import FilteredLearner
@@ -55,7 +55,7 @@ class Trainer:
         # Left out of the snapshots that wait for an evaluation.
         self._bulky: dict[str, Stateful] = {"evaluations": crew.evaluations}
         if self._learner.replay is not None and self._learner.replay.settings.checkpoint:
-            self._bulky["replay"] = self._learner.replay
+            self._bulky[REPLAY] = self._learner.replay
         for name, component in (self._components | self._bulky).items():
             if name in start.components:
                 component.restore(start.components[name])
