@@ -15,6 +15,11 @@ pytestmark = pytest.mark.cluster
 ENVIRONMENT = {"id": "CartPole-v1", "kwargs": {"gravity": 9.8, "nested": {"sizes": [1, 2]}}}
 
 
+def restricted_to(high):
+    """A filter with a field that has no type in the CRD."""
+    return {"action": [{"restrict": {"low": 0, "high": high}}]}
+
+
 @pytest.fixture(scope="module")
 def stored(cluster, operator):
     """A namespace with two experiments to edit, and a quota that keeps their pods from being made."""
@@ -22,7 +27,8 @@ def stored(cluster, operator):
     namespace.apply(core_object("ResourceQuota", "none", spec={"hard": {"services": 0}}))
     eventually(lambda: namespace.find("resourcequota/none").get("status"))
     namespace.apply(
-        experiment("bare"), experiment("full", environment=ENVIRONMENT, runId="first", dataStore={"volume": {}})
+        experiment("bare"),
+        experiment("full", environment=ENVIRONMENT, filters=restricted_to(1), runId="first", dataStore={"volume": {}}),
     )
     yield namespace
     namespace.delete()
@@ -61,6 +67,8 @@ def test_the_api_server_and_kuberl_validate_agree(stored, tmp_path, case):
         pytest.param("full", {"environment": {"kwargs": {"wind": 1}}}, id="kwarg-added"),
         pytest.param("full", {"environment": {"kwargs": {"gravity": None}}}, id="kwarg-removed"),
         pytest.param("full", {"environment": {"kwargs": {"nested": {"sizes": [1, 3]}}}}, id="kwarg-deep-inside"),
+        pytest.param("full", {"filters": restricted_to([2])}, id="untyped-field"),
+        pytest.param("bare", {"code": {"configMap": "mine"}}, id="code"),
         pytest.param("bare", {"runId": "first"}, id="optional-added"),
         pytest.param("full", {"runId": None}, id="optional-removed"),
         pytest.param("full", {"dataStore": {"volume": {"size": "2Gi"}}}, id="store"),

@@ -241,7 +241,8 @@ def keras_torso(space, width):
     import keras
 
     inputs = {
-        key: keras.Input(part.shape, dtype="int32" if key == "noise" else "float32") for key, part in space.items()
+        key: keras.Input(part.shape, name=key, dtype="int32" if key == "noise" else "float32")
+        for key, part in space.items()
     }
     return keras.Model(inputs, keras.layers.Dense(width, "tanh")(keras.layers.BatchNormalization()(inputs["shown"])))
 

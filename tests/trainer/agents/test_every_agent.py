@@ -128,7 +128,7 @@ def test_a_forbidden_action_is_never_taken_and_has_no_part_in_the_loss(name, sou
 def test_memory_solves_what_a_dense_network_cannot(name, monkeypatch):
     monkeypatch.syspath_prepend("examples/memory")
     agent = fields_of(name, 0.99)["agent"].replace(
-        "batchSize: 32", "batchSize: 16, replay: {chunkLength: 4, burnIn: 2}"
+        " batchSize: 32", " batchSize: 16, replay: {chunkLength: 4, burnIn: 2}"
     )
     problem = "{entryPoint: 'recall:Recall', kwargs: {longest_wait: 3}}"
     bench = Bench(environment=problem, agent=agent, network="{hidden: [], recurrent: {lstm: {size: 16}}}")

@@ -101,7 +101,8 @@ def test_the_array_filters_give_their_values():
 def test_a_key_picks_a_part_and_select_can_drop_what_has_no_shape():
     inner = spaces.Dict(camera=spaces.Box(0, 255, (4, 4, 3), np.uint8), speed=spaces.Box(0, 9, (1,)))
     space = spaces.Dict(sensors=inner, mission=spaces.Text(5))
-    text = "{select: {keys: [mission], drop: true}}, {key: sensors.camera, grayscale: {}}, {key: sensors.camera, stack: {}}"
+    text = "{select: {keys: [mission], drop: true}}, {key: sensors.camera, grayscale: {}}, "
+    text += "{key: sensors.camera, stack: {}}"
     value = space.sample()
     before = copy.deepcopy(value)
     result, _ = seen(chain_of(space, observation=text), value)
