@@ -242,5 +242,5 @@ def test_a_best_checkpoint_that_is_the_newest_goes_on_with_the_replay_of_the_one
             store.delete(checkpoint.key("manifest.json"))
     newest = list_checkpoints(store)[-1]
     assert (newest.progress.steps, newest.has_replay) == (192, False)
-    train_here(tmp_path, stop="{steps: 256}", **fields)
-    assert read_history(store)[-1]["replaySize"] == 128 + 64
+    train_here(tmp_path, stop="{steps: 320}", **fields)
+    assert read_history(store)[-1]["replaySize"] == 128 + (320 - 192)
