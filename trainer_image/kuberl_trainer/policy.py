@@ -14,6 +14,7 @@ class Policy:
     def __init__(self, agent: Agent, streams: int, random: np.random.Generator, evaluating: bool = False) -> None:
         self.actor = agent.actor(random, evaluating)
         self._spec, self._late = agent.spec, agent.problem.late_filters
+        self._actions = agent.problem.actions
         self._stack = ActingStack(self._late.stacked, streams) if self._late.stacked else None
         # It goes with the frames, so that each row is stored with the memory that it started from.
         self.memory: Arrays = {MEMORY: np.zeros((streams, agent.memory_size), np.float32)} if agent.memory_size else {}
@@ -25,6 +26,8 @@ class Policy:
             observations = self._late.normalize(NUMPY, weights, observations)
         try:
             actions, extras = self.actor.act(weights, observations)
+            if self._spec.agent.custom is not None:
+                self._check(actions, len(next(iter(frames.values()))))
         except Exception:
             with blaming_agent(self._spec):  # Only now, because entering it costs a part of a small step.
                 raise
@@ -32,6 +35,12 @@ class Policy:
             new = extras.pop(MEMORY)
             self.memory = {MEMORY: np.concatenate([new, self.memory[MEMORY][len(new) :]])}
         return actions, extras
+
+    def _check(self, actions: Arrays, rows: int) -> None:
+        sizes = {"discrete": len(self._actions.choice_sizes), "continuous": self._actions.continuous_size}
+        for name, size in sizes.items():
+            if size and (shape := getattr(actions.get(name), "shape", None)) != (rows, size):
+                raise ValueError(f"act must give {name} as {rows, size}, and gave the shape {shape}")
 
     def reset(self, stream: int) -> None:
         self.actor.reset(stream)

@@ -44,6 +44,17 @@ def leaves(space: Space[Any], role: str, path: Path = (), strict: bool = True) -
     return [Leaf(".".join(map(str, path)), path, space)]
 
 
+def in_short(space: Space[Any]) -> str:
+    """On one line: of a Box's bounds, only the lowest and the highest."""
+    if isinstance(space, spaces.Dict):
+        return f"Dict({', '.join(f'{key}: {in_short(part)}' for key, part in space.items())})"
+    if isinstance(space, spaces.Tuple):
+        return f"Tuple({', '.join(map(in_short, space))})"
+    if isinstance(space, spaces.Box) and space.low.size:
+        return f"Box({space.low.min():g}, {space.high.max():g}, {space.shape}, {space.dtype})"
+    return " ".join(str(space).split())
+
+
 def part_of(whole: Any, path: Path) -> Any:
     """Of a space, or of a value."""
     for key in path:

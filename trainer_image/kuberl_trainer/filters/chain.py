@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 from kuberl_api.errors import InputError, did_you_mean
 from kuberl_api.filters import ActionFilter, Filters, ObservationFilter, RewardFilter
 from kuberl_trainer import user_code
-from kuberl_trainer.environments.spaces import Path, leaves, part_of, with_part
+from kuberl_trainer.environments.spaces import Path, in_short, leaves, part_of, with_part
 from kuberl_trainer.filters import actions, arrays, images, rewards
 from kuberl_trainer.filters.base import Filter
 from kuberl_trainer.filters.late import LateFilters
@@ -45,19 +45,19 @@ class Chain:
 
     def __init__(self, settings: Filters, observation_space: Space[Any], action_space: Space[Any]) -> None:
         self.late = LateFilters()
-        self.stages = [f"Observation: {observation_space}"]
+        self.stages = [f"Observation: {in_short(observation_space)}"]
         self._observation: list[tuple[Path, Filter]] = []
         self._reward: list[tuple[Path, Filter]] = []
         self._action: list[tuple[Path, Filter]] = []
         self.frame_space = observation_space  # After the plain filters.
         for index, observation_filter in enumerate(settings.observation):
             self._add_observation_filter(observation_filter, f"spec.filters.observation[{index}]")
-        self.stages.append(f"Action: {action_space}")
+        self.stages.append(f"Action: {in_short(action_space)}")
         self.action_space = action_space
         for index, action_filter in enumerate(settings.action):
             field = f"spec.filters.action[{index}]"
             self.action_space = _append(self._action, _ACTION, action_filter, field, self.action_space)
-            self.stages.append(f"  after {_name(action_filter)}: {self.action_space}")
+            self.stages.append(f"  after {_name(action_filter)}: {in_short(self.action_space)}")
         self._add_reward_filters(settings.reward)
 
     @property
@@ -96,7 +96,7 @@ class Chain:
                 late.normalized |= dict.fromkeys(names, settings.clip)
         else:
             self.frame_space = _append(self._observation, _OBSERVATION, item, field, self.frame_space)
-        self.stages.append(f"  after {_name(item)}: {late.output_space(self.frame_space)}")
+        self.stages.append(f"  after {_name(item)}: {in_short(late.output_space(self.frame_space))}")
 
     def _add_reward_filters(self, items: Sequence[RewardFilter]) -> None:
         space: Space[Any] = spaces.Box(-np.inf, np.inf, (), np.float64)

@@ -1,0 +1,29 @@
+import pytest
+
+from kuberl_trainer.run_folder.checkpoints import load_checkpoint
+from kuberl_trainer.stores.folder import FolderStore
+from tests.support.environments import environment
+from tests.support.training import train_here
+
+
+def train_table(folder, broken="", **fields):
+    agent = f"{{custom: {{entryPoint: 'tests.support.agents:TableAgent', kwargs: {{broken: '{broken}'}}}}}}"
+    return train_here(folder, environment=environment("Counting"), agent=agent, **fields)
+
+
+def test_a_users_agent_gets_filters_a_replay_checkpoints_and_evaluation(tmp_path):
+    result = train_table(tmp_path, filters="{observation: [stack: {size: 2}]}")
+    checkpoint, snapshot, _ = load_checkpoint(FolderStore(tmp_path))
+    assert (result.evaluation_return, checkpoint.has_replay) == (6, True)
+    assert snapshot.weights["values"].tolist() == [2.75, 3.5, 3, 0]
+
+
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [("actor", "RuntimeError: no action"), ("learner", "RuntimeError: no update"), ("shape", "discrete as (8, 1)")],
+)
+def test_its_mistakes_are_blamed_on_it(tmp_path, broken, cause):
+    result = train_table(tmp_path, broken, failurePolicy="{maxEnvironmentErrors: 0}")
+    assert result.phase == "Failed"
+    assert "TableAgent" in result.message
+    assert cause in result.message
