@@ -1,7 +1,9 @@
 """The operator's picture of the cluster."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Container
+from typing import Any
 
 from kuberl_api.experiment import KIND
 from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, VOLUME, Key, Object, belongs_to, label_of, name_of
@@ -84,4 +86,12 @@ def _slim(item: Object) -> Object:
     """Without the parts that nothing reads, which are most of a pod and all of a Secret's content."""
     metadata = {field: value for field, value in item["metadata"].items() if field != "managedFields"}
     kept = ("apiVersion", "kind", "status", "spec") if item["kind"] in (KIND, CLAIM, VOLUME) else ("kind", "status")
-    return {"metadata": metadata, **{field: item[field] for field in kept if field in item}}
+    slim: Object = _sharing_text({"metadata": metadata, **{field: item[field] for field in kept if field in item}})
+    return slim
+
+
+def _sharing_text(value: Any) -> Any:
+    """Each object arrives with its own copy of every field's name. One is enough."""
+    if isinstance(value, dict):
+        return {sys.intern(field): _sharing_text(part) for field, part in value.items()}
+    return [_sharing_text(part) for part in value] if isinstance(value, list) else value

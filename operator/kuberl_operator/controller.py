@@ -33,7 +33,7 @@ class Controller:
         self._api, self._settings = api, settings
         self._queue = WorkQueue[Key]()
         self._cache = Cache(on_change=self._queue.add)
-        self._reconciler = Reconciler(api, self._cache, ProgressPoller(session, self._queue.add), settings)
+        self._reconciler = Reconciler(api, self._cache, ProgressPoller(session, self._queue.add_unhurried), settings)
         self._listed_at = self._worked_at = time.monotonic()
         self._looks: set[asyncio.Task[None]] = set()
 

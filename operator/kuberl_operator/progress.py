@@ -16,7 +16,7 @@ from kuberl_operator import pod_state
 from kuberl_operator.objects import Key, Object
 from kuberl_operator.planning.model import Heard
 
-# These also bound how often progress is written to one experiment's status, and to all of them.
+# Also the bound on how often progress is written to an experiment's status.
 INTERVAL_SECONDS = 5.0
 MOST_POLLS_PER_SECOND = 50
 TIMEOUT_SECONDS = 3.0

@@ -86,7 +86,9 @@ class Reconciler:
             return None
         selector = f"involvedObject.uid={pod['metadata']['uid']},type=Warning"
         pages = self._api.pages("Event", pod["metadata"]["namespace"], fieldSelector=selector)
-        messages = [e["message"] async for events, _ in pages for e in events if e.get("reason") in MOUNT_REASONS]
+        # A single failure is common in a healthy start.
+        repeated = [event async for events, _ in pages for event in events if event.get("count", 1) > 1]
+        messages = [event["message"] for event in repeated if event.get("reason") in MOUNT_REASONS]
         return messages[0] if messages else None  # The oldest, which stays the same.
 
     async def _delete(self, deletion: Deletion) -> bool:

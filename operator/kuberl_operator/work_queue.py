@@ -8,6 +8,7 @@ K = TypeVar("K", bound=Hashable)
 
 FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 30.0
+UNHURRIED_PER_SECOND = 15
 
 
 class WorkQueue(Generic[K]):
@@ -22,6 +23,8 @@ class WorkQueue(Generic[K]):
         self._taken: set[K] = set()
         self._timers: dict[K, asyncio.TimerHandle] = {}
         self._retry_seconds: dict[K, float] = {}
+        self._unhurried: dict[K, None] = {}  # In order of arrival.
+        self._trickle: asyncio.TimerHandle | None = None
 
     def __len__(self) -> int:
         return len(self._wanted)
@@ -32,10 +35,26 @@ class WorkQueue(Generic[K]):
             if key not in self._taken:
                 self._ready.put_nowait(key)
 
+    def add_unhurried(self, key: K) -> None:
+        """For what can wait, such as progress: at a bounded rate, and only while nothing else is waiting."""
+        self._unhurried[key] = None
+        if self._trickle is None:
+            self._let_one_in()
+
+    def _let_one_in(self) -> None:
+        self._trickle = None
+        if self._unhurried:
+            if self._ready.empty():
+                key = next(iter(self._unhurried))
+                del self._unhurried[key]
+                self.add(key)
+            self._trickle = asyncio.get_running_loop().call_later(1 / UNHURRIED_PER_SECOND, self._let_one_in)
+
     async def take(self) -> K:
         key = await self._ready.get()
         self._wanted.remove(key)
         self._taken.add(key)
+        self._unhurried.pop(key, None)
         if timer := self._timers.pop(key, None):
             timer.cancel()  # This look decides anew when the next one is due.
         return key

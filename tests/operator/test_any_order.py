@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 from unittest import mock
 
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from kuberl_api.experiment import KIND
@@ -166,7 +166,7 @@ async def come_to_rest(operator):
     assert world.writes == writes, "it does not converge"
 
 
-@settings(max_examples=300)
+@settings(max_examples=300, phases=[Phase.generate])  # A smaller seed is no simpler.
 @given(st.integers(0, 2**32))
 def test_it_converges_with_one_trainer_for_each_attempt_and_never_leaves_a_finished_phase(seed):
     async def scenario():

@@ -33,3 +33,15 @@ def test_retries_slow_down_to_a_limit_and_a_success_resets_them(monkeypatch):
         return delays
 
     assert asyncio.run(scenario()) == [0.5, 1, 2, 4, 8, 16, LONGEST_RETRY_SECONDS, LONGEST_RETRY_SECONDS, 100, 0.5]
+
+
+def test_what_can_wait_gives_way_to_what_cannot():
+    async def scenario():
+        queue = WorkQueue()
+        queue.add("lost pod")
+        for key in ("progress 1", "progress 2"):
+            queue.add_unhurried(key)
+        queue.add("another lost pod")
+        return [await queue.take() for _ in range(4)]
+
+    assert asyncio.run(scenario()) == ["lost pod", "another lost pod", "progress 1", "progress 2"]

@@ -80,7 +80,9 @@ def _of_pod(plan: Plan, observed: Observed, pod: Object) -> Iterator[Obstacle]:
     elif pod_state.is_on_a_lost_node(pod):
         yield Obstacle("NodeLost", f"{_subject(pod)} is on a node that does not answer, and will be replaced.")
     elif _awaits_volumes(pod):
-        plan.wait_until(observed.now + MOUNT_PATIENCE, observed.now)  # The kubelet's events wake nobody.
+        # The kubelet's events wake nobody. A long pull looks the same, so they are asked for less and less often.
+        age = observed.now - time_of(pod, "creationTimestamp")
+        plan.wait_until(observed.now + max(MOUNT_PATIENCE, age / 4), observed.now)
         if observed.mount_failure and pod is stuck_pod(observed.children, observed.now):
             yield Obstacle("MountFailed", f"{_subject(pod)} cannot start: {observed.mount_failure}")
     elif pod_state.condition(pod, "PodScheduled").get("status") != "True" and not pod_state.our_container(pod):

@@ -40,9 +40,10 @@ add_user admin admin system:masters
 for n in $(seq "$NODES"); do add_user "node$n" "system:node:node$n" system:nodes; done
 
 # Network: a bridge in the control plane's namespace, one veth per node. Nothing touches the host's.
+# Its address is fixed, or a machine that joins later could change it, and cut the others off for a while.
 ip netns add $NAME-cp
-printf '%s\n' 'link set lo up' 'link add lan0 type bridge' "addr add $API/24 dev lan0" 'link set lan0 up' |
-  ip -n $NAME-cp -batch -
+printf '%s\n' 'link set lo up' 'link add lan0 address 02:00:00:00:00:01 type bridge' \
+  "addr add $API/24 dev lan0" 'link set lan0 up' | ip -n $NAME-cp -batch -
 for n in $(seq "$NODES"); do
   ip netns add "$NAME-node$n"
   printf '%s\n' "link add node$n type veth peer name eth0 netns $NAME-node$n" \
