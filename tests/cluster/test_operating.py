@@ -69,6 +69,7 @@ def test_runs_outlive_an_upgrade_and_an_uninstall(cluster, namespace, release_to
     assert namespace.status("goes-on")["attempts"] == 1
 
 
+@pytest.mark.full
 def test_with_listed_namespaces_it_needs_only_roles(cluster, namespace, release_to_change, stand_in_image):
     release, unlisted = release_to_change, cluster.new_namespace()
     defaults = release.values["defaults"] | {"dataStore": {"volume": {"size": "3Gi"}}}

@@ -71,6 +71,7 @@ def test_a_run_on_a_volume_outlives_its_trainer_and_its_object_and_starts_anothe
     assert f"{folder}-typo holds no checkpoint" in namespace.status("wrong-id")["lastError"]
 
 
+@pytest.mark.full
 def test_a_run_on_minio_outlives_its_trainer(namespace, minio):
     namespace.apply(long_run(dataStore=minio.store()))
 
@@ -79,6 +80,7 @@ def test_a_run_on_minio_outlives_its_trainer(namespace, minio):
     assert namespace.names("pvc") == ["persistentvolumeclaim/minio"]
 
 
+@pytest.mark.full
 def test_wrong_keys_and_a_store_that_goes_away_are_named_without_a_credential(namespace, minio):
     wrong_password = "not-the-password"
     endless = {"workers": {"replicas": 0}, "stop": {"steps": 10**9}, "checkpoints": {"every": {"seconds": 1}}}

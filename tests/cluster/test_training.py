@@ -30,6 +30,7 @@ def test_the_example_learns_and_leaves_only_its_claim(namespace, trainer_image):
     assert json.loads(namespace.kubectl("logs", "evaluate"))["meanReturn"] >= 400
 
 
+@pytest.mark.full
 def test_a_deleted_worker_is_replaced_by_one_that_delivers(namespace):
     # No limit that the run could reach by itself: the test ends it, at twice the steps of the deletion.
     namespace.apply(experiment("long", workers={"replicas": 2}, stop={"steps": 10**9}))

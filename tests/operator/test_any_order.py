@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 from unittest import mock
 
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -16,7 +17,7 @@ from kuberl_operator import pod_state, reconciler, watches
 from kuberl_operator.api_client import ApiError
 from kuberl_operator.cache import Cache
 from kuberl_operator.objects import Key, is_terminating, label_of, name_of, timestamp
-from kuberl_operator.progress import ProgressPoller
+from kuberl_operator.planning.model import Heard
 from kuberl_operator.settings import Settings
 from tests.operator.story import SUCCESS, Pod, experiment_object
 
@@ -30,7 +31,7 @@ class World:
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
         self.experiment = experiment_object(backoffLimit=2)
         self.children, self.unsent = {}, []
-        self.writes, self.lose_answer_to = 0, None
+        self.writes, self.lose_answer_to, self.hung = 0, None, None
         self._versions = itertools.count(2)
 
     @property
@@ -45,6 +46,13 @@ class World:
         if item["kind"] != "Secret":
             self.unsent.append((item is self.experiment or item in self.children.values(), copy.deepcopy(item)))
         return copy.deepcopy(item)
+
+    def follow(self, key, trainer):
+        """In the poller's place."""
+        hangs = trainer and name_of(trainer) == self.hung
+        return (
+            Heard(active_at=self.now - timedelta(days=1), asked_at=self.now + timedelta(days=1)) if hangs else Heard()
+        )
 
     async def pages(self, kind, namespace, **_):
         items = [item for item in (self.experiment, *self.children.values()) if item["kind"] == kind]
@@ -95,7 +103,7 @@ class World:
 class Operator:
     def __init__(self, world):
         self.world, self.cache = world, Cache(on_change=lambda key: None)
-        self._reconciler = reconciler.Reconciler(world, self.cache, ProgressPoller(None, None), SETTINGS)
+        self._reconciler = reconciler.Reconciler(world, self.cache, world, SETTINGS)
 
     async def relist(self):
         await watches.relist(self.world, self.cache, SETTINGS)
@@ -121,7 +129,7 @@ FATES = {
 EDITS = [{"suspend": True}, {"suspend": False}, {"image": "other:1"}, {"activeDeadlineSeconds": 200}]
 EDITS += [{"workers": {"replicas": count}} for count in (0, 1, 3)]
 STEPS = ["look"] * 8 + ["hear", "hear all", "pod", "pod", "trainer", "trainer", "trainer", "edit", "wait"]
-STEPS += ["miss", "lose an answer", "lose an answer", "restart"]
+STEPS += ["hang", "miss", "lose an answer", "lose an answer", "restart"]
 
 
 async def take_step(operator, random):
@@ -144,6 +152,8 @@ async def take_step(operator, random):
         world.changed(world.experiment)
     elif step == "wait":
         world.now += timedelta(seconds=random.choice([1, 15, 80]))
+    elif step == "hang":
+        world.hung = world.status.get("trainerPod")
     elif step == "lose an answer":
         world.lose_answer_to = world.writes + random.choice([1, 1, 2, 5])
     elif step == "restart":
@@ -154,7 +164,7 @@ async def take_step(operator, random):
 async def come_to_rest(operator):
     """From here on, every node does its duty and no message is lost."""
     world = operator.world
-    world.lose_answer_to = None
+    world.lose_answer_to = world.hung = None
     for _ in range(12):
         writes = world.writes
         world.now += timedelta(seconds=45)
@@ -166,6 +176,7 @@ async def come_to_rest(operator):
     assert world.writes == writes, "it does not converge"
 
 
+@pytest.mark.slow
 @settings(max_examples=300, phases=[Phase.generate])  # A smaller seed is no simpler.
 @given(st.integers(0, 2**32))
 def test_it_converges_with_one_trainer_for_each_attempt_and_never_leaves_a_finished_phase(seed):
