@@ -32,7 +32,7 @@ def rule_return(reorder_point: int, level: int, episode_seeds: Sequence[int]) ->
 def main() -> None:
     grid = [(s, level) for s, level in itertools.product(range(0, 100, 4), range(20, CAPACITY + 1, 5)) if s < level]
     best = max(grid, key=lambda rule: rule_return(*rule, range(30)))
-    fresh = seeds.environment_seeds(FRESH_EPISODES, FRESH_SEED, seeds.Purpose.EVALUATION_ENVIRONMENTS)
+    fresh = seeds.environment_seeds(FRESH_EPISODES, FRESH_SEED, seeds.Purpose.EVALUATION_ENVIRONMENTS, 1)  # As --seed.
     rule = rule_return(*best, fresh)
     rows = [[f"The best of {len(grid)} rules: s = {best[0]}, S = {best[1]}", f"{-rule:.1f}", ""]]
     for seed in range(3):

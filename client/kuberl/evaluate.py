@@ -50,12 +50,12 @@ def evaluate_run(run: str, episodes: int | None, checkpoint: str, seed: int | No
     chosen, snapshot, _ = found
     spec = experiment.spec
     evaluation = spec.evaluation.model_copy(update={"episodes": episodes or spec.evaluation.episodes})
-    spec = spec.model_copy(update={"evaluation": evaluation, "seed": spec.seed if seed is None else seed})
+    spec = spec.model_copy(update={"evaluation": evaluation})
     adopt_variables(spec)
     if (code := read_code(store)) is not None:
         install(code, spec)
     with contextlib.redirect_stdout(sys.stderr):  # What the environment prints must not spoil the JSON.
         building.set_up(spec)
         check_fit(snapshot, make_agent(building.probe_problem(spec)), f"Checkpoint {chosen.name} in {store.location}")
-        played = play(spec, snapshot.weights)
+        played = play(spec, snapshot.weights, other_seed=seed)
     return Scores(chosen, played.returns, played.lengths, played.info)

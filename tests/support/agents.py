@@ -50,10 +50,13 @@ class TableLearner(kuberl.Learner):
         self.values = self.values.copy()
         self.values[now] += errors
         self.replay.update_priorities(sample, errors)
-        return {"loss/table": np.abs(errors).mean()}
+        return {"steps" if self.broken == "metric" else "loss/table": np.abs(errors).mean()}
 
     def weights(self):
         return {"values": self.values}
+
+    def state(self):
+        return {"best": {0} if self.broken == "state" else -np.inf}
 
     def load(self, weights):
         self.values = weights["values"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -119,6 +120,9 @@ class Faulty(Constant):
 
     def reset(self, *, seed=None, options=None):
         if seed is None and self.claim("hang"):
+            if self.once_in:
+                simulator = subprocess.Popen(["sleep", "600"])
+                Path(self.once_in, "hang").write_text(str(simulator.pid))
             time.sleep(3600)
         return super().reset(seed=seed)
 
@@ -224,6 +228,11 @@ class OldReset(Constant):
         return np.ones(1, np.float32)
 
 
+class Typo(Constant):
+    def __init__(self):
+        self.observation_space = spaces.Box(low=0, hi=1)
+
+
 class Duck:
     def step(self, action): ...
 
@@ -247,5 +256,5 @@ def keras_torso(space, width):
     return keras.Model(inputs, keras.layers.Dense(width, "tanh")(keras.layers.BatchNormalization()(inputs["shown"])))
 
 
-for kind in (Constant, Counting, Aim, Mirror, Faulty, Witness, Quiz, Guarded, Pixels):
+for kind in (Constant, Counting, Aim, Mirror, Faulty, Witness, Quiz, Guarded, Pixels, Typo):
     gymnasium.register(f"{kind.__name__}-v0", kind)

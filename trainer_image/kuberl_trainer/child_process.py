@@ -1,5 +1,6 @@
 """Starts one of our roles as a process that cannot outlive this one, even a SIGKILL of it."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -51,6 +52,8 @@ class ChildProcess:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)  # A simulator that its environment left behind.
         os.close(self._lifeline)
 
 

@@ -77,6 +77,7 @@ def _launch(experiment: RLExperiment, credential: Credential, interruption: Inte
         own_workers,
         address,
         choose_code=choose_code,
+        on_hang=lambda message: _leave("Failed", "EnvironmentError", message),
         works_in_code_folder=True,
         interruption=interruption,
     )

@@ -47,6 +47,8 @@ def split_arrays(state: State) -> tuple[bytes, Arrays]:
             return value.item()
         if not isinstance(value, np.ndarray):
             raise TypeError(f"a {type(value).__name__} is neither a JSON value nor a NumPy array")
+        if value.dtype.kind not in "biuf":
+            raise TypeError(f"an array of {value.dtype} cannot be stored, only one of numbers or flags")
         name = str(len(arrays))
         arrays[name] = value
         return {_ARRAY: name}

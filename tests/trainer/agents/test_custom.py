@@ -2,6 +2,7 @@ import pytest
 
 from kuberl_trainer.run_folder.checkpoints import load_checkpoint
 from kuberl_trainer.stores.folder import FolderStore
+from kuberl_trainer.user_code import UserCodeError
 from tests.support.environments import environment
 from tests.support.training import train_here
 
@@ -20,10 +21,20 @@ def test_a_users_agent_gets_filters_a_replay_checkpoints_and_evaluation(tmp_path
 
 @pytest.mark.parametrize(
     ("broken", "cause"),
-    [("actor", "RuntimeError: no action"), ("learner", "RuntimeError: no update"), ("shape", "discrete as (8, 1)")],
+    [
+        ("actor", "RuntimeError: no action"),
+        ("learner", "RuntimeError: no update"),
+        ("shape", "discrete as (8, 1)"),
+        ("metric", "cannot name a metric"),
+    ],
 )
 def test_its_mistakes_are_blamed_on_it(tmp_path, broken, cause):
     result = train_table(tmp_path, broken, failurePolicy="{maxEnvironmentErrors: 0}")
     assert result.phase == "Failed"
     assert "TableAgent" in result.message
     assert cause in result.message
+
+
+def test_a_state_that_cannot_be_stored_is_refused_before_any_training(tmp_path):
+    with pytest.raises(UserCodeError, match="TableAgent raised TypeError: a set is neither"):
+        train_table(tmp_path, "state")

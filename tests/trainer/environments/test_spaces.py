@@ -6,6 +6,7 @@ from kuberl_api.errors import InputError
 from kuberl_trainer import building
 from kuberl_trainer.environments.actions import Actions
 from kuberl_trainer.environments.observations import Observations
+from kuberl_trainer.user_code import UserCodeError
 from tests.support.training import spec_of
 
 
@@ -29,6 +30,30 @@ def test_a_box_of_integers_is_rounded():
 
 def test_a_discrete_action_has_its_start():
     assert Actions(spaces.Discrete(3, start=-1)).for_environments({"discrete": np.array([[0], [2]])}) == [-1, 1]
+
+
+@pytest.mark.parametrize(
+    ("space", "value", "cause"),
+    [
+        (spaces.Box(0, 255, (2,), np.uint8), [0, 0.9], "uint8 cannot hold 0.9"),
+        (spaces.Box(0, 255, (2,), np.uint8), [0, np.nan], "uint8 cannot hold nan"),
+        (spaces.Box(0, 255, (2,), np.uint8), np.array([0, 300]), "uint8 cannot hold 300"),
+        (spaces.Dict(day=spaces.Discrete(7)), {"day": 7}, "day holds 7"),
+        (spaces.Dict(day=spaces.Discrete(7)), {"dya": 0}, "lacks the key 'day'"),
+    ],
+)
+def test_an_observation_is_never_changed_in_silence(space, value, cause):
+    with pytest.raises(UserCodeError, match=cause):
+        Observations(space).batch([value])
+
+
+@pytest.mark.parametrize(
+    "way", ["entryPoint: 'tests.support.environments:Typo'", "id: 'tests.support.environments:Typo-v0'"]
+)
+def test_a_wrong_keyword_inside_an_environment_keeps_its_traceback(way):
+    with pytest.raises(UserCodeError, match="unexpected keyword argument 'hi'") as caught:
+        building.probe_problem(spec_of(environment=f"{{{way}}}"))
+    assert "hi=1" in caught.value.details
 
 
 def test_a_space_without_a_shape_is_refused():

@@ -22,6 +22,7 @@ def test_the_same_weights_get_the_same_episodes_and_exactly_as_many_as_asked():
     assert len(returns) == 11
     assert len(set(returns)) > 3
     assert play(bench.spec, bench.weights).returns == returns
+    assert play(bench.spec, bench.weights, other_seed=bench.spec.seed).returns != returns
 
 
 def test_the_episodes_do_not_depend_on_the_number_of_environments():

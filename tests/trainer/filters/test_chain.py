@@ -198,6 +198,12 @@ def test_a_filter_that_does_not_fit_says_what_it_got_and_what_it_needs(lists, me
         chain_of(IMAGE, spaces.Box(-np.inf, np.inf, (2,)), **lists)
 
 
+@pytest.mark.parametrize("text", ["stack: {}", "rescaleByFactor: {factor: 2}"])
+def test_an_image_with_its_channels_first_is_not_mangled(text):
+    with pytest.raises(InputError, match="moveAxis"):
+        chain_of(spaces.Box(0, 1, (3, 8, 8)), observation=text)
+
+
 PLAIN = [
     "crop: {low: [1], high: [-1]}",
     "rescaleToSize: {height: 5, width: 3, interpolation: area}",
@@ -231,13 +237,12 @@ BOXES = st.builds(
 @given(BOXES, st.lists(st.sampled_from(PLAIN), max_size=8), st.booleans(), st.booleans(), st.integers(0, 99))
 def test_any_valid_stack_gives_what_its_space_states_in_numpy_and_in_tensorflow(box, wanted, normalize, stack, seed):
     texts = []
-    for text in wanted:
+    for text in wanted + ["normalize: {clip: 2}"] * normalize + ["stack: {size: 2}"] * stack:
         try:
             chain_of(box, observation=", ".join([*texts, f"{{{text}}}"]))
         except InputError:
             continue
         texts.append(f"{{{text}}}")
-    texts += ["{normalize: {clip: 2}}"] * normalize + ["{stack: {size: 2}}"] * stack
     assume(texts)
     chain = chain_of(box, observation=", ".join(texts))
     box.seed(seed)

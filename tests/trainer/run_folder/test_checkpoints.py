@@ -33,6 +33,12 @@ def test_retention_carries_on_in_the_next_attempt(store, scribe):
     assert kept_steps(store) == [10, 30, 40]
 
 
+def test_a_best_checkpoint_from_before_a_resume_does_not_become_the_latest(store, scribe):
+    scribe(store, keep=1).reach(50)
+    scribe(store, keep=1).reach(30, evaluation=1.0)
+    assert [load_checkpoint(store, which)[0].progress.steps for which in ("latest", "best")] == [50, 30]
+
+
 def flip_last_byte(data):
     return data[:-1] + bytes([data[-1] ^ 1])
 

@@ -1,10 +1,12 @@
 """Whole runs, in this process."""
 
+import contextlib
 import json
 import shutil
 import statistics
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 
@@ -12,6 +14,7 @@ from kuberl_api.errors import InputError
 from kuberl_trainer.run_folder.checkpoints import FORMAT_VERSION, list_checkpoints, load_checkpoint
 from kuberl_trainer.run_folder.history import read_history
 from kuberl_trainer.stores.folder import FolderStore
+from tests.support.command import is_gone, wait_until
 from tests.support.environments import environment
 from tests.support.hooks import Diary
 from tests.support.training import train_here
@@ -210,6 +213,9 @@ def test_a_run_completes_and_reports_both_when_one_worker_exits_and_another_hang
     assert "exited with status 7" in errors
     assert "did not answer within failurePolicy.stepTimeoutSeconds" in errors
     assert "time.sleep(3600)" in errors
+    with contextlib.suppress(psutil.NoSuchProcess):
+        simulator = psutil.Process(int((tmp_path / "hang").read_text()))
+        wait_until(lambda: is_gone(simulator), "the hung worker's own child is gone", 10)
 
 
 def test_an_environment_that_keeps_raising_fails_the_run_past_the_policy(tmp_path):
@@ -244,3 +250,15 @@ def test_a_best_checkpoint_that_is_the_newest_goes_on_with_the_replay_of_the_one
     assert (newest.progress.steps, newest.has_replay) == (192, False)
     train_here(tmp_path, stop="{steps: 320}", **fields)
     assert read_history(store)[-1]["replaySize"] == 128 + (320 - 192)
+
+
+@slow
+def test_a_run_that_is_carried_on_learns_by_its_own_schedule_and_ratio(tmp_path):
+    def run(name, ratio, **fields):
+        agent = f"{{dqn: {{warmupSteps: 0, replayRatio: {ratio}, schedules: {{learningRate: {{to: 0}}}}}}}}"
+        train_here(tmp_path / name, agent=agent, network="{hidden: []}", **fields)
+        return read_history(FolderStore(tmp_path / name))[-1]
+
+    assert run("first", 1, stop="{steps: 128}")["gradientSteps"] == 128
+    last = run("second", 0.25, stop="{steps: 256}", initFrom=f"{{run: {tmp_path / 'first'}, restore: All}}")
+    assert (last["gradientSteps"], last["learningRate"]) == (128 + 32, pytest.approx(5e-4 / 4))

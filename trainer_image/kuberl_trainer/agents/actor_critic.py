@@ -116,8 +116,8 @@ class ActorCriticLearner(Learner):
         self.adam = self.adam._replace(weights=self.layout.flatten(weights))
 
     def state(self) -> State:
-        return {"adam": self.adam.moments(), "schedules": self._schedules.state()}
+        return {"adam": self.adam.moments()} | self._schedules.state()
 
     def restore(self, state: State) -> None:
         self.adam = self.adam._replace(**state["adam"])
-        self._schedules.restore(state["schedules"])
+        self._schedules.restore(state)

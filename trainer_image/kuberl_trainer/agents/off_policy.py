@@ -69,7 +69,8 @@ class OffPolicyLearner(Learner):
         self.layouts = {g: FlatLayout({k: w for k, w in weights.items() if k.startswith(f"{g}/")}) for g in groups}
         adams = {group: Adam.start(layout.flatten(weights)) for group, layout in self.layouts.items()}
         self._carry = Carry(adams, {group: adams[group].weights for group in self.target_groups})
-        self._gradient_steps = self._learned_steps = self._highest_size = 0
+        self._gradient_steps = self._highest_size = 0
+        self._earned = 0.0
         self.compiled_update = tf.function(self._update, jit_compile=True, autograph=False)
 
     @abstractmethod
@@ -92,9 +93,10 @@ class OffPolicyLearner(Learner):
         if steps + chunk.steps <= settings.warmup_steps or len(self.replay) < max(1, refill):
             return metrics
         # Whole gradient steps, and the fractions carry over.
-        self._learned_steps += min(chunk.steps, steps + chunk.steps - settings.warmup_steps)
-        count = min(self._burst, int(self._learned_steps * settings.replay_ratio) - self._gradient_steps)
-        if count <= 0:
+        self._earned += min(chunk.steps, steps + chunk.steps - settings.warmup_steps) * settings.replay_ratio
+        count = min(self._burst, int(self._earned + 1e-9))
+        self._earned -= count
+        if not count:
             return metrics
 
         random = seeds.generator(self._seed, seeds.Purpose.LEARNING, updates)
@@ -156,12 +158,12 @@ class OffPolicyLearner(Learner):
         return {
             "adams": {group: adam.moments() for group, adam in self._carry.adams.items()},
             "targets": self._carry.targets,
-            "schedules": self.schedules.state(),
-            "counters": [self._gradient_steps, self._learned_steps, self._highest_size],
+            **self.schedules.state(),
+            "counters": [self._gradient_steps, self._earned, self._highest_size],
         }
 
     def restore(self, state: State) -> None:
         adams = {group: adam._replace(**state["adams"][group]) for group, adam in self._carry.adams.items()}
         self._carry = Carry(adams, state["targets"])
-        self.schedules.restore(state["schedules"])
-        self._gradient_steps, self._learned_steps, self._highest_size = state["counters"]
+        self.schedules.restore(state)
+        self._gradient_steps, self._earned, self._highest_size = state["counters"]

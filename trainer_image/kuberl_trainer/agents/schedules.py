@@ -4,6 +4,9 @@ from typing import Any
 
 from kuberl_trainer.state import State
 
+# A run that starts from another has its own.
+SCHEDULE_LENGTH = "@scheduleLength"
+
 
 class Schedules:
     """The current value of each setting that `settings.schedules` can move, whether or not it does."""
@@ -23,7 +26,8 @@ class Schedules:
         return values
 
     def state(self) -> State:
-        return {"runLength": self.run_length}
+        """To be merged into the learner's."""
+        return {SCHEDULE_LENGTH: self.run_length}
 
     def restore(self, state: State) -> None:
-        self.run_length = state["runLength"] or self.run_length
+        self.run_length = state.get(SCHEDULE_LENGTH) or self.run_length

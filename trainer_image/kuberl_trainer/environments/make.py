@@ -4,6 +4,7 @@ import contextlib
 import copy
 import importlib
 import inspect
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
@@ -64,9 +65,15 @@ def _making(name: str, field: str) -> Iterator[None]:
             cause = str(error).partition(" was raised from")[0]
             if "must inherit from the gymnasium.Env" in cause or "Gym is incompatible" in cause:
                 raise InputError(f"{field}: {name} is no gymnasium.Env. {OLD_GYM}.") from None
-            if "__init__() got an unexpected keyword" in cause or "__init__() missing" in cause:
+            if ("unexpected keyword" in cause or "required" in cause) and not _arose_in_the_environment(error):
                 raise InputError(f"{field}.kwargs: {cause}") from None
             raise
+
+
+def _arose_in_the_environment(error: BaseException) -> bool:
+    """And not in the call to it. Gymnasium raises a constructor's TypeError anew."""
+    frames = user_code.users_frames(traceback.extract_tb((error.__context__ or error).__traceback__))
+    return any(frame.filename != gymnasium.envs.registration.__file__ for frame in frames)
 
 
 def _advice(missing: str) -> str:

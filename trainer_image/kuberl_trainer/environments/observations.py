@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from kuberl_api.errors import InputError
-from kuberl_trainer.arrays import Arrays
-from kuberl_trainer.environments.spaces import Leaf, leaves
+from kuberl_trainer.arrays import Array, Arrays
+from kuberl_trainer.environments.spaces import Leaf, categories, leaves
 from kuberl_trainer.user_code import UserCodeError
 
 # Arrays that travel with an observation, and that the encoder does not see.
@@ -29,6 +29,8 @@ class Observations:
             paired = [replace(leaf, path=(0, *leaf.path)) for leaf in self.leaves]
             self.parts = [*paired, Leaf(MASK, (1,), spaces.Box(0, 1, mask_shape, np.bool_))]
         self._layout = [(leaf, leaf.name, leaf.space.dtype, leaf.shape) for leaf in self.parts]
+        one_hot = (leaf for leaf in self.leaves if isinstance(leaf.space, spaces.Discrete | spaces.MultiDiscrete))
+        self._categories = {leaf.name: categories(leaf.space) for leaf in one_hot}
 
     def batch(self, observations: Sequence[Any]) -> Arrays:
         """Copies, because an environment may reuse its buffer."""
@@ -36,10 +38,24 @@ class Observations:
         try:
             for leaf, name, dtype, shape in self._layout:
                 values = [leaf.pick(observation) for observation in observations] if leaf.path else observations
-                arrays[name] = array = np.array(values, dtype)
+                array = np.array(values)
                 if array.shape[1:] != shape:
                     raise ValueError(f"{name or 'it'} has the shape {array.shape[1:]}")
+                arrays[name] = array if array.dtype == dtype else _converted(array, dtype)
+            for name, (sizes, starts) in self._categories.items():
+                flat = arrays[name].reshape(len(observations), -1)
+                if (outside := (flat < starts) | (flat >= starts + sizes)).any():
+                    raise ValueError(f"{name or 'it'} holds {flat[outside][0]}")
         except (LookupError, TypeError, ValueError, OverflowError) as error:
             cause = f"it lacks the key {error}" if isinstance(error, KeyError) else error
             raise UserCodeError(f"An observation does not fit the space {self.space}: {cause}") from None
         return arrays
+
+
+def _converted(array: Array, dtype: Any) -> Array:
+    """Floats may lose precision. Whole numbers must keep their value, or 0.9 would silently become 0."""
+    with np.errstate(invalid="ignore"):
+        result: Array = array.astype(dtype)
+    if result.dtype.kind != "f" and (changed := result != array).any():
+        raise ValueError(f"{result.dtype} cannot hold {array[changed][0]}")
+    return result

@@ -44,6 +44,10 @@ def leaves(space: Space[Any], role: str, path: Path = (), strict: bool = True) -
     return [Leaf(".".join(map(str, path)), path, space)]
 
 
+def has_channels_first(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 3 and shape[0] <= 4 < min(shape[1:])
+
+
 def in_short(space: Space[Any]) -> str:
     """On one line: of a Box's bounds, only the lowest and the highest."""
     if isinstance(space, spaces.Dict):

@@ -14,19 +14,23 @@ from kuberl_trainer.transport.messages import Evaluated
 _MOST_ENVIRONMENTS = 16
 
 
-def play(spec: Spec, weights: Arrays, before_step: Callable[[], object] = time.monotonic) -> Evaluated:
+def play(
+    spec: Spec, weights: Arrays, before_step: Callable[[], object] = time.monotonic, other_seed: int | None = None
+) -> Evaluated:
     """Each environment plays a fixed share of the episodes, so that short ones are not favoured.
 
-    Each episode has its own seed, the same every time, which makes two evaluations of a run comparable.
+    Each episode has its own seed, the same every time, which makes two evaluations of a run comparable. With
+    `other_seed`, whatever its value, the episodes are other ones.
     """
     episodes = spec.evaluation.episodes
     count = min(episodes, spec.workers.envs_per_worker, _MOST_ENVIRONMENTS)
     shares = [len(range(stream, episodes, count)) for stream in range(count)]
     played: list[list[Episode]] = [[] for _ in shares]
     before_step()
-    episode_seeds = seeds.environment_seeds(episodes, spec.seed, seeds.Purpose.EVALUATION_ENVIRONMENTS)
+    seed, apart = (spec.seed, ()) if other_seed is None else (other_seed, (1,))
+    episode_seeds = seeds.environment_seeds(episodes, seed, seeds.Purpose.EVALUATION_ENVIRONMENTS, *apart)
     with closing(building.build_evaluation_environments(spec, episode_seeds, count)) as environments:
-        random = seeds.generator(spec.seed, seeds.Purpose.EVALUATION_ACTING)
+        random = seeds.generator(seed, seeds.Purpose.EVALUATION_ACTING, *apart)
         policy = Policy(building.build_agent(spec, environments), count, random, evaluating=True)
         while count:
             before_step()

@@ -86,14 +86,17 @@ class Chain:
             raise InputError(f"{field}: {_name(item)} is out of order. {_ORDER}.")
         if kind in ("normalize", "stack"):
             part = part_of(self.frame_space, path)
-            names = [leaf.name for leaf in leaves(part, "observation", path) if isinstance(leaf.space, spaces.Box)]
+            boxes = (leaf for leaf in leaves(part, "observation", path) if isinstance(leaf.space, spaces.Box))
+            shapes = {leaf.name: leaf.shape for leaf in boxes}
             with _fitting(item, field, part):
-                if not names:
+                if not shapes:
                     raise ValueError("it needs a Box")
+                for shape in shapes.values() if kind == "stack" else ():
+                    images.require_channels_last(shape)
             if kind == "stack":
-                late.stacked |= dict.fromkeys(names, settings.size)
+                late.stacked |= dict.fromkeys(shapes, settings.size)
             else:
-                late.normalized |= dict.fromkeys(names, settings.clip)
+                late.normalized |= dict.fromkeys(shapes, settings.clip)
         else:
             self.frame_space = _append(self._observation, _OBSERVATION, item, field, self.frame_space)
         self.stages.append(f"  after {_name(item)}: {in_short(late.output_space(self.frame_space))}")

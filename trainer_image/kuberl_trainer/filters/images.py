@@ -7,10 +7,16 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from kuberl_trainer.arrays import Array
+from kuberl_trainer.environments.spaces import has_channels_first
 from kuberl_trainer.filters.base import ArrayFilter
 from kuberl_trainer.networks.ops import Ops, Tensor
 
 _LUMA = (0.299, 0.587, 0.114)
+
+
+def require_channels_last(shape: tuple[int, ...]) -> None:
+    if has_channels_first(shape):
+        raise ValueError("it needs the channels last, so put `moveAxis: {source: 0, destination: -1}` before it")
 
 
 class _Blend(ArrayFilter):
@@ -60,6 +66,7 @@ class RescaleToSize(_Blend):
     def output_box(self, box: spaces.Box) -> Space[Any]:
         if len(box.shape) not in (2, 3):
             raise ValueError("it needs an image, of the shape (height, width) or (height, width, channels)")
+        require_channels_last(box.shape)
         size = self.new_size(*box.shape[:2])
         output = self.blended_box((*size, *box.shape[2:]))
         self._passes = []

@@ -12,6 +12,15 @@ class Ending(NamedTuple):
     message: str
 
 
+_RESERVED = frozenset({*Progress.field_names(), *Progress.model_fields, "time"})
+
+
+def check_metric_name(name: str) -> str:
+    if not isinstance(name, str) or name in _RESERVED:
+        raise ValueError(f"{name!r} cannot name a metric: it must be a string, and not one of the run's own")
+    return name
+
+
 class Run:
     """The run so far. The counters carry on after a resume."""
 
@@ -31,9 +40,7 @@ class Run:
 
     def log(self, name: str, value: float) -> None:
         """Sets a metric of your own, which enters the history and TensorBoard."""
-        if not isinstance(name, str) or name in (*Progress.field_names(), "time"):
-            raise ValueError(f"{name!r} cannot name a metric: it must be a string, and not one of the run's own")
-        self.metrics[name] = float(value)
+        self.metrics[check_metric_name(name)] = float(value)
 
     def stop(self, message: str = "A hook stopped the run.") -> None:
         """Completes the run, with a final evaluation and checkpoint."""

@@ -20,7 +20,7 @@ class NanGuard(Hook):
 
     def on_fire(self, run: Run) -> None:
         now = (self._learner.weights(), self._learner.state())
-        if _finite(now) and _finite([value for name, value in run.metrics.items() if name.startswith("loss/")]):
+        if _finite(now) and all(math.isfinite(v) for name, v in run.metrics.items() if name.startswith("loss/")):
             self._good = now
             return
         self._learner.load(self._good[0])
@@ -36,10 +36,9 @@ class NanGuard(Hook):
 
 
 def _finite(value: Any) -> bool:
+    """Of the arrays alone: a plain number may well be a best score of minus infinity."""
     if isinstance(value, dict):
         return all(map(_finite, value.values()))
     if isinstance(value, list | tuple):
         return all(map(_finite, value))
-    if isinstance(value, np.ndarray):
-        return bool(np.isfinite(value).all())
-    return not isinstance(value, float) or math.isfinite(value)
+    return not isinstance(value, np.ndarray) or bool(np.isfinite(value).all())

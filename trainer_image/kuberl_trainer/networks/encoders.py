@@ -10,7 +10,7 @@ from kuberl_api import network
 from kuberl_api.errors import InputError, did_you_mean
 from kuberl_api.network import Convolution
 from kuberl_trainer.arrays import Arrays
-from kuberl_trainer.environments.spaces import Leaf, categories
+from kuberl_trainer.environments.spaces import Leaf, categories, has_channels_first
 from kuberl_trainer.networks.layers import Initializer, Mlp
 from kuberl_trainer.networks.ops import Ops, Tensor, Tensors
 
@@ -26,15 +26,11 @@ def _is_pixels(leaf: Leaf) -> bool:
     return isinstance(leaf.space, spaces.Box) and leaf.space.dtype == np.uint8 and leaf.space.high.max() == 255
 
 
-def _channels_first(leaf: Leaf) -> bool:
-    return len(leaf.shape) == 3 and leaf.shape[0] <= 4 < min(leaf.shape[1:])
-
-
 def _image_shape(leaf: Leaf) -> tuple[int, ...] | None:
     """Height, width and channels, if it could be an image."""
     if len(leaf.shape) not in (2, 3) or isinstance(leaf.space, spaces.MultiDiscrete):
         return None
-    return (*leaf.shape[1:], leaf.shape[0]) if _channels_first(leaf) else (*leaf.shape, 1)[:3]
+    return (*leaf.shape[1:], leaf.shape[0]) if has_channels_first(leaf.shape) else (*leaf.shape, 1)[:3]
 
 
 class _LeafEncoder:
@@ -105,7 +101,7 @@ class _LeafEncoder:
         else:
             x = ops.cast(x, np.float32) / 255 if self._pixels else ops.cast(x, np.float32)
         if self._convolutions:
-            if _channels_first(self._leaf):
+            if has_channels_first(self._leaf.shape):
                 x = ops.transpose(ops.reshape(x, (-1, *self._leaf.shape)), (0, 2, 3, 1))
             x = ops.reshape(x, (-1, *self._image))
             for name, _, stride in self._convolutions:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kuberl_api.errors import InputError
 from kuberl_trainer.arrays import Arrays
 from kuberl_trainer.environments.observations import MEMORY
 from kuberl_trainer.networks.encoders import Encoders
@@ -71,6 +72,8 @@ class Network:
     """A torso with one head, for an agent of your own. It runs in NumPy or in TensorFlow, as the weights are."""
 
     def __init__(self, problem: Problem, name: str, outputs: int) -> None:
+        if problem.spec.network.recurrent:
+            raise InputError("spec.network.recurrent: kuberl.Network has no memory; only ppo, impala and dqn take one")
         self._torso = Torso(problem, name, uniform)
         self._head = self._torso.head(f"{name}/head", outputs, uniform)
 

@@ -53,7 +53,7 @@ class Attempt:
     """All writing to a run folder goes through this fence."""
 
     def __init__(self, store: Store, origin: Origin | None) -> None:
-        self.store = store
+        self.store, self.origin = store, origin
         earlier = attempts_with(store, "start.json")
         self.number = int(earlier[-1].partition("-")[0]) + 1 if earlier else 1
         self.name = f"{self.number:06d}-{secrets.token_hex(3)}"

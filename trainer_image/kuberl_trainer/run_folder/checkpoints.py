@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,7 @@ from kuberl_api.errors import InputError, did_you_mean
 from kuberl_api.report import Progress
 from kuberl_trainer import arrays
 from kuberl_trainer.arrays import MalformedError
-from kuberl_trainer.run_folder.attempts import ATTEMPT
+from kuberl_trainer.run_folder.attempts import ATTEMPT, Attempt
 from kuberl_trainer.state import Snapshot, join_arrays, split_arrays
 from kuberl_trainer.stores.base import Store
 
@@ -34,6 +33,12 @@ class Checkpoint:
     weights_digest: str
     # One that was kept for its evaluation never has.
     has_replay: bool
+    # It holds weights from before its attempt began, whose evaluation was still due then.
+    is_belated: bool
+
+    @property
+    def age_order(self) -> tuple[bool, str]:
+        return not self.is_belated, self.name
 
     @property
     def attempt(self) -> str:
@@ -47,11 +52,10 @@ def checkpoint_name(attempt: str, steps: int, sequence: int) -> str:
     return f"{attempt}-{steps:016d}-{sequence:06d}"
 
 
-def write_checkpoint(
-    put: Callable[[str, bytes], None], name: str, snapshot: Snapshot, evaluation_return: float | None
-) -> Checkpoint:
+def write_checkpoint(attempt: Attempt, name: str, snapshot: Snapshot, evaluation_return: float | None) -> Checkpoint:
+    is_belated = attempt.origin is not None and snapshot.progress.steps < attempt.origin.steps
     checkpoint = Checkpoint(
-        name, snapshot.progress, evaluation_return, arrays.digest(snapshot.weights), snapshot.has_replay
+        name, snapshot.progress, evaluation_return, arrays.digest(snapshot.weights), snapshot.has_replay, is_belated
     )
     state_text, state_arrays = split_arrays(snapshot.components)
     contents = (arrays.to_bytes(snapshot.weights), arrays.to_bytes(state_arrays), state_text)
@@ -61,11 +65,14 @@ def write_checkpoint(
         "evaluationReturn": evaluation_return,
         "weightsDigest": checkpoint.weights_digest,
         "hasReplay": checkpoint.has_replay,
+        "isBelated": is_belated,
         "files": {file: _checksum(data) for file, data in zip(_FILES, contents, strict=True)},
     }
     for file, data in zip(_FILES, contents, strict=True):
-        put(checkpoint.key(file), data)
-    put(checkpoint.key(MANIFEST), json.dumps(manifest | {"checksum": _own_checksum(manifest)}, indent=2).encode())
+        attempt.put(checkpoint.key(file), data)
+    attempt.put(
+        checkpoint.key(MANIFEST), json.dumps(manifest | {"checksum": _own_checksum(manifest)}, indent=2).encode()
+    )
     return checkpoint
 
 
@@ -80,9 +87,9 @@ def list_checkpoints(store: Store) -> list[Checkpoint]:
                 log.warning("Checkpoint %s is damaged and will not be used: %s", match["name"], error)
                 continue
             progress = Progress.model_validate(manifest["progress"])
-            facts = (manifest[name] for name in ("evaluationReturn", "weightsDigest", "hasReplay"))
+            facts = (manifest[name] for name in ("evaluationReturn", "weightsDigest", "hasReplay", "isBelated"))
             found.append(Checkpoint(match["name"], progress, *facts))
-    return found
+    return sorted(found, key=lambda checkpoint: checkpoint.age_order)
 
 
 def read_snapshot(store: Store, checkpoint: Checkpoint) -> Snapshot:
@@ -101,7 +108,7 @@ def read_snapshot(store: Store, checkpoint: Checkpoint) -> Snapshot:
 def best_first(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
     """The evaluated ones. Of equals, the one that has trained longer comes first."""
     evaluated = [checkpoint for checkpoint in checkpoints if checkpoint.evaluation_return is not None]
-    return sorted(evaluated, key=lambda checkpoint: (checkpoint.evaluation_return, checkpoint.name), reverse=True)
+    return sorted(evaluated, key=lambda checkpoint: (checkpoint.evaluation_return, checkpoint.age_order), reverse=True)
 
 
 def load_checkpoint(store: Store, which: str = "latest") -> tuple[Checkpoint, Snapshot, list[Checkpoint]] | None:

@@ -6,7 +6,7 @@ from kuberl_trainer.run_folder.checkpoints import KEY, MANIFEST, Checkpoint, bes
 
 
 def to_keep(checkpoints: list[Checkpoint], settings: Checkpoints) -> list[Checkpoint]:
-    ordered = sorted(checkpoints, key=lambda checkpoint: checkpoint.name)
+    ordered = sorted(checkpoints, key=lambda checkpoint: checkpoint.age_order)
     with_replay = [checkpoint for checkpoint in ordered if checkpoint.has_replay]
     kept = {checkpoint.name for checkpoint in [*ordered[-settings.keep :], *best_first(ordered)[:1], *with_replay[-1:]]}
     if settings.keep_every is not None:

@@ -157,7 +157,7 @@ class Writer:
             del self._sealed[key]
 
     def _write_checkpoint(self, wanted: _Wanted) -> None:
-        checkpoint = write_checkpoint(self._attempt.put, wanted.name, wanted.snapshot, wanted.evaluation_return)
+        checkpoint = write_checkpoint(self._attempt, wanted.name, wanted.snapshot, wanted.evaluation_return)
         others = [other for other in self._kept if other.name != checkpoint.name]  # This may be a retry.
         self._kept = retention.to_keep([*others, checkpoint], self._settings)
         retention.prune(self._attempt, self._kept)

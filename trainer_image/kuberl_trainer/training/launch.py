@@ -45,6 +45,8 @@ class Launch:
     choose_code: Callable[[Bundle | None], Bundle | None] = lambda stored: stored
     # A debugger knows the code by its own paths, and not by a copy's.
     code_in_place: Path | None = None
+    # Told why, just before a hang ends the process.
+    on_hang: Callable[[str], None] = lambda message: None
     works_in_code_folder: bool = False
     interruption: Interruption = field(default_factory=Interruption)
 

@@ -62,6 +62,7 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str]) -> Result:
 
     def report_a_hang(failure: Failure) -> None:
         log.error("%s\n%s", failure.summary, failure.details)
+        launch.on_hang(shorten(failure.summary, failure.details))
         _record_a_failed_start(launch, failure.summary, failure.details)
 
     with Watchdog(None if launch.debug else spec.failure_policy.step_timeout_seconds, report_a_hang) as watchdog:

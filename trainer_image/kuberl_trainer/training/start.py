@@ -9,6 +9,7 @@ from kuberl_api.experiment import InitFrom, Spec
 from kuberl_api.report import Progress, Result
 from kuberl_trainer import building, seeds
 from kuberl_trainer.agents.base import Agent
+from kuberl_trainer.agents.schedules import SCHEDULE_LENGTH
 from kuberl_trainer.arrays import MalformedError
 from kuberl_trainer.hooks.stop import still_complete
 from kuberl_trainer.run_folder import description
@@ -96,7 +97,8 @@ def _from_other_run(launch: Launch, init_from: InitFrom, agent: Agent) -> Snapsh
     log.info("Starting from checkpoint %s in %s", checkpoint.name, store.location)
     if init_from.restore == "Weights":
         return Snapshot(Progress(), snapshot.weights, {})
-    # The other run's evaluations are its own.
+    # The other run's evaluations are its own, and so is the length of its schedules.
+    snapshot.components["learner"].pop(SCHEDULE_LENGTH, None)
     progress = snapshot.progress.model_copy(update={"evaluation_return": None, "best_evaluation_return": None})
     return Snapshot(progress, snapshot.weights, {k: v for k, v in snapshot.components.items() if k != "evaluations"})
 

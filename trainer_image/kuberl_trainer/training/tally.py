@@ -1,5 +1,6 @@
 """Keeps the run's counters and the figures that follow from them."""
 
+import logging
 import statistics
 import time
 from collections import deque
@@ -9,6 +10,8 @@ from kuberl_trainer.environments.vector import Episode, mean_info
 from kuberl_trainer.hooks.base import Run
 from kuberl_trainer.state import State
 from kuberl_trainer.training.credit import Batch
+
+log = logging.getLogger(__name__)
 
 _RECENT_EPISODES = 100
 
@@ -32,6 +35,8 @@ class Tally:
     def count(self, batch: Batch, metrics: dict[str, float]) -> None:
         run = self._run
         self.tick()
+        if metrics.get("learningRate") == 0 and run.metrics.get("learningRate") != 0:
+            log.warning("The schedule has brought the learning rate to 0, so nothing more is learned")
         run.metrics.update(metrics, policyLag=run.updates - batch.version)
         run.steps += batch.chunk.steps
         run.episodes += len(batch.episodes)
