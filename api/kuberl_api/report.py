@@ -30,6 +30,10 @@ class Progress(Report):
     )
     best_evaluation_return: float | None = Field(None, description="The highest of all evaluations.")
 
+    def for_display(self) -> "Progress":
+        """`kubectl get` prints every digit of the return."""
+        return self.model_copy(update={"mean_return": self.mean_return and float(f"{self.mean_return:.5g}")})
+
 
 class LiveReport(Report):
     """The answer of a running trainer's /progress."""

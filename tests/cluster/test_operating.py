@@ -38,6 +38,7 @@ def test_another_replica_takes_over_from_a_leader_that_is_deleted(namespace, rel
     assert metric("kuberl_queue_depth") is not None
 
 
+@pytest.mark.full
 def test_runs_outlive_an_upgrade_and_an_uninstall(cluster, namespace, release_to_change, stand_in_image, tmp_path):
     release, doomed = release_to_change, cluster.new_namespace()
     namespace.apply(*(experiment(name, image=stand_in_image) for name in ("goes-on", "ends")))

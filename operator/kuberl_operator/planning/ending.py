@@ -16,7 +16,7 @@ def finish(plan: Plan, observed: Observed, outcome: Outcome) -> None:
     succeeded = outcome.phase == "Succeeded"
     plan.update_status(
         phase=outcome.phase,
-        progress=outcome.progress or plan.status.progress,
+        progress=outcome.progress.for_display() if outcome.progress else plan.status.progress,
         workers=0,
         retry_time=None,
         last_error=plan.status.last_error if succeeded else outcome.message,

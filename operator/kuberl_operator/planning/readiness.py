@@ -33,4 +33,4 @@ def _copy_progress(plan: Plan, live: LiveReport) -> None:
     plan.update_status(workers=live.workers, last_error=live.last_error or plan.status.last_error)
     # A new attempt reports no steps until it has read its checkpoint.
     if live.progress.steps or plan.status.progress is None:
-        plan.update_status(progress=live.progress)
+        plan.update_status(progress=live.progress.for_display())
