@@ -110,5 +110,5 @@ def test_the_commands_of_a_guide_work_and_its_run_learns(tmp_path, guide):
         done = kuberl(*shlex.split(command, comments=True), cwd=tmp_path)
         assert done.returncode == 0, f"{command}\n{done.stderr}"
     [result] = (json.loads(path.read_text()) for path in tmp_path.glob("runs/*/result.json"))
-    # The best rule for the inventory costs about 630.
+    # The best rule for the inventory costs about 620.
     assert result["evaluationReturn"] > {"own-environment.md": -620, "own-agent.md": 400}[guide]
