@@ -5,6 +5,7 @@ import pytest
 from kuberl_api import pod_contract
 from kuberl_api.manifest import parse_experiment
 from kuberl_api.metadata import MAX_NAME_LENGTH
+from kuberl_api.report import LiveReport, Progress
 from kuberl_operator.objects import name_of
 from tests.operator.story import Story
 
@@ -89,3 +90,14 @@ def test_the_longest_name_still_makes_dns_labels():
     story = Story(name="a" * MAX_NAME_LENGTH, workers={"replicas": 1024}).settle()
 
     assert max(len(name_of(child)) for child in story.children.values() if child["kind"] != "Secret") <= 63
+
+
+@pytest.mark.parametrize(("steps", "optional"), [(0, False), (500, True)])
+def test_the_codes_config_map_is_needed_until_the_run_has_trained(steps, optional):
+    story = Story.running(code={"configMap": "mine"})
+    story.report = LiveReport(progress=Progress(steps=steps), workers=1)
+
+    story.settle().pod("run-trainer-1").vanishes()
+
+    volumes = story.settle().children["Pod", "run-trainer-2"]["spec"]["volumes"]
+    assert {"name": "code", "configMap": {"name": "mine", "optional": optional}} in volumes

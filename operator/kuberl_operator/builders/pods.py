@@ -20,7 +20,7 @@ _LOST_NODE_TAINTS = ("node.kubernetes.io/unreachable", "node.kubernetes.io/not-r
 _SETTINGS_OF_EVERY_POD = {"image", "env", "env_from", "service_account_name", "image_pull_secrets"}
 
 
-def trainer(experiment: RLExperiment, attempt: int, requests: Object) -> Object:
+def trainer(experiment: RLExperiment, attempt: int, requests: Object, has_trained: bool = False) -> Object:
     pod = _pod(
         experiment,
         TRAINER,
@@ -46,8 +46,8 @@ def trainer(experiment: RLExperiment, attempt: int, requests: Object) -> Object:
         "terminationMessagePath": pod_contract.TERMINATION_MESSAGE_PATH,
     }
     if config_map := experiment.spec.code and experiment.spec.code.config_map:
-        # Later attempts use the run's own copy, so the ConfigMap may be gone by then.
-        spec["volumes"].append({"name": "code", "configMap": {"name": config_map, "optional": attempt > 1}})
+        # A run that has trained has its own copy, so the ConfigMap may be gone by then.
+        spec["volumes"].append({"name": "code", "configMap": {"name": config_map, "optional": has_trained}})
         container["volumeMounts"].append({"name": "code", "mountPath": pod_contract.CODE_FOLDER, "readOnly": True})
     storage.attach(spec, container, experiment)
     return _customised(pod, experiment.spec.trainer.pod_template, "spec.trainer.podTemplate", requests)
