@@ -45,6 +45,10 @@ MaxGradientNorm = Annotated[Positive, Field(description="Longer gradients are sc
 InitialLogStd = Annotated[
     float, Field(ge=-20, le=2, description="For Box actions: the logarithm of the noise's deviation at the start.")
 ]
+SequenceLength = Annotated[
+    int | None,
+    Field(ge=1, le=1024, description="For a recurrent network: the steps that a gradient flows through. Default: 16."),
+]
 BatchSize = Annotated[int, Field(ge=1, le=65536, description="Samples from the replay in each gradient step.")]
 WarmupSteps = Annotated[int, Field(ge=0, le=MAX_COUNT, description="Steps of random actions before learning starts.")]
 ReplayRatio = Annotated[float, Field(gt=0, le=1024, description="Gradient steps for each step.")]
@@ -64,12 +68,7 @@ class Ppo(Model):
     max_gradient_norm: MaxGradientNorm = 0.5
     normalize_advantages: bool = Field(True, description="Standardises the advantages of each minibatch.")
     initial_log_std: InitialLogStd = 0.0
-    sequence_length: int | None = Field(
-        None,
-        ge=1,
-        le=1024,
-        description="For a recurrent network: the steps that a gradient flows through. Default: 16.",
-    )
+    sequence_length: SequenceLength = None
     schedules: PpoSchedules = Field(default_factory=PpoSchedules, description=_MOVING)
 
     rules = (
@@ -91,12 +90,7 @@ class Impala(Model):
     value_coefficient: ValueCoefficient = 0.25
     max_gradient_norm: MaxGradientNorm = 0.5
     initial_log_std: InitialLogStd = 0.0
-    sequence_length: int | None = Field(
-        None,
-        ge=1,
-        le=1024,
-        description="For a recurrent network: the steps that a gradient flows through. Default: 16.",
-    )
+    sequence_length: SequenceLength = None
     schedules: ImpalaSchedules = Field(default_factory=ImpalaSchedules, description=_MOVING)
 
 

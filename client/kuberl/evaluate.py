@@ -17,28 +17,32 @@ from kuberl_trainer.evaluation.play import play
 from kuberl_trainer.run_folder.checkpoints import Checkpoint, load_checkpoint
 from kuberl_trainer.run_folder.code import read_code
 from kuberl_trainer.training.start import check_fit
+from kuberl_trainer.transport.messages import Evaluated
 
 
 @dataclass(frozen=True)
 class Scores:
     checkpoint: Checkpoint
-    returns: list[float]
-    lengths: list[int]
-    info: dict[str, float]
+    played: Evaluated
 
     def as_json(self) -> str:
-        scores = {"meanReturn": statistics.fmean(self.returns), "returns": self.returns, "lengths": self.lengths}
+        scores = {
+            "meanReturn": statistics.fmean(self.played.returns),
+            "returns": self.played.returns,
+            "lengths": self.played.lengths,
+        }
         return json.dumps(
-            scores | {"info": self.info, "checkpoint": self.checkpoint.name, "steps": self.checkpoint.progress.steps}
+            scores
+            | {"info": self.played.info, "checkpoint": self.checkpoint.name, "steps": self.checkpoint.progress.steps}
         )
 
     def as_text(self) -> str:
-        returns = self.returns
+        returns = self.played.returns
         return (
             f"Mean return {statistics.fmean(returns):.5g} over {len(returns)} episodes "
             f"(deviation {statistics.pstdev(returns):.3g}, from {min(returns):.5g} to {max(returns):.5g}), "
             f"with the policy at {self.checkpoint.progress.steps:,} steps"
-        ) + "".join(f"\n{key}: {value:.5g}" for key, value in self.info.items())
+        ) + "".join(f"\n{key}: {value:.5g}" for key, value in self.played.info.items())
 
 
 def evaluate_run(run: str, episodes: int | None, checkpoint: str, seed: int | None) -> Scores:
@@ -58,4 +62,4 @@ def evaluate_run(run: str, episodes: int | None, checkpoint: str, seed: int | No
         building.set_up(spec)
         check_fit(snapshot, make_agent(building.probe_problem(spec)), f"Checkpoint {chosen.name} in {store.location}")
         played = play(spec, snapshot.weights, other_seed=seed)
-    return Scores(chosen, played.returns, played.lengths, played.info)
+    return Scores(chosen, played)

@@ -9,7 +9,7 @@ from kuberl_api.experiment import Spec
 from kuberl_api.report import Progress
 from kuberl_trainer.evaluation.process import Evaluator
 from kuberl_trainer.state import Snapshot, State
-from kuberl_trainer.transport.messages import Failure
+from kuberl_trainer.transport.messages import Evaluated, Failure
 
 # Each holds a copy of the learner's state. With more waiting, training waits too.
 _MOST_WAITING = 3
@@ -18,13 +18,11 @@ _MOST_WAITING = 3
 @dataclass(frozen=True)
 class Evaluation:
     snapshot: Snapshot
-    returns: list[float]
-    lengths: list[int]
-    info: dict[str, float]
+    played: Evaluated
 
     @property
     def mean_return(self) -> float:
-        return statistics.fmean(self.returns)
+        return statistics.fmean(self.played.returns)
 
 
 class Backlog:
@@ -65,7 +63,7 @@ class Backlog:
             self._evaluator = Evaluator(self._spec)
             self._report("The evaluator", answer)
         elif answer is not None:
-            return Evaluation(self._waiting.popleft(), answer.returns, answer.lengths, answer.info)
+            return Evaluation(self._waiting.popleft(), answer)
         return None
 
     def close(self) -> None:

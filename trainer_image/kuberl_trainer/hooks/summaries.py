@@ -31,8 +31,8 @@ class Summaries(Hook):
             "time": time.time(),
             **evaluation.snapshot.progress.model_dump(include={"steps", "episodes", "updates", "seconds"}),
             "meanReturn": evaluation.mean_return,
-            "returnDeviation": statistics.pstdev(evaluation.returns),
-            "meanLength": statistics.fmean(evaluation.lengths),
-            **{f"info/{key}": value for key, value in evaluation.info.items()},
+            "returnDeviation": statistics.pstdev(evaluation.played.returns),
+            "meanLength": statistics.fmean(evaluation.played.lengths),
+            **{f"info/{key}": value for key, value in evaluation.played.info.items()},
         }
         self._writer.add_row("evaluation", row)
