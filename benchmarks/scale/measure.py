@@ -8,6 +8,7 @@ import statistics
 import sys
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
 from typing import Any
 
 import aiohttp
@@ -34,6 +35,7 @@ CONDITIONS = [
 ]
 IDLE_SECONDS = RELIST_SECONDS + 5
 DELETIONS = 20
+TAKEOVERS = 3
 
 
 class Server:
@@ -158,7 +160,8 @@ async def measure(what: str, count: int) -> dict[str, float]:
                 return figures
             await start_pods(server, count)
             print("They are all Ready", file=sys.stderr)
-            with processes.operator(settings, 2) as standby:
+            with ExitStack() as standbys:
+                standby = standbys.enter_context(processes.operator(settings, 2))
                 before, spent = len(processes.audited_writes()), sum(psutil.Process(leader.pid).cpu_times()[:2])
                 await asyncio.sleep(IDLE_SECONDS)
                 writes, spent = (
@@ -179,9 +182,15 @@ async def measure(what: str, count: int) -> dict[str, float]:
                 figures["Leader's peak memory, MB"] = processes.peak_megabytes(leader)
 
                 leader.kill()
-                figures["From a killed leader to a replaced pod, s"] = await replacement_seconds(server, DELETIONS)
-                await asyncio.sleep(10)
-                figures["New leader's peak memory, MB"] = processes.peak_megabytes(standby)
+                takeovers = [await replacement_seconds(server, DELETIONS)]
+                for number in range(1, TAKEOVERS):
+                    leader, standby = standby, standbys.enter_context(processes.operator(settings, 2 + number))
+                    await asyncio.sleep(15)
+                    figures["New leader's peak memory, MB"] = processes.peak_megabytes(leader)
+                    leader.kill()
+                    takeovers.append(await replacement_seconds(server, DELETIONS + number))
+                figures["From a killed leader to a replaced pod: median, s"] = statistics.median(takeovers)
+                figures["From a killed leader to a replaced pod: worst, s"] = max(takeovers)
             return figures
 
 

@@ -1,5 +1,6 @@
 """Fills the cache: kopf's watches for speed, and a live list now and then for what they miss."""
 
+import itertools
 import logging
 from typing import Any
 
@@ -7,12 +8,15 @@ import kopf
 
 from kuberl_api import GROUP, VERSION
 from kuberl_api.experiment import KIND, PLURAL
-from kuberl_operator.api_client import PAGE_SIZE, RESOURCES, TIMEOUT_SECONDS, Api
+from kuberl_operator.api_client import PAGE_SIZE, RESOURCES, TIMEOUT_SECONDS, Api, ApiError
 from kuberl_operator.cache import Cache
 from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, POLICY, UID_LABEL, VOLUME
 from kuberl_operator.settings import Settings
 
 WATCH_SECONDS = 600
+WATCH_RETRY_SECONDS = 5
+
+logger = logging.getLogger(__name__)
 
 
 def _child_kinds(settings: Settings) -> list[str]:
@@ -34,6 +38,8 @@ async def watch(cache: Cache, settings: Settings) -> None:
     tuning.posting.enabled = False
     tuning.scanning.disabled = True  # It would need to watch every CRD and namespace.
     tuning.networking.request_timeout = tuning.networking.connect_timeout = TIMEOUT_SECONDS
+    # By default kopf gives up after a minute, and all watches end with the one of a namespace that was deleted.
+    tuning.networking.error_backoffs = itertools.repeat(WATCH_RETRY_SECONDS)
     tuning.watching.server_timeout = WATCH_SECONDS
     tuning.watching.client_timeout = WATCH_SECONDS + TIMEOUT_SECONDS
     tuning.watching.chunk_size = PAGE_SIZE
@@ -56,18 +62,27 @@ async def watch(cache: Cache, settings: Settings) -> None:
 async def relist(api: Api, cache: Cache, settings: Settings) -> None:
     """After a broken watch, kopf does not report what was deleted meanwhile."""
     cache.expire_deletions()
-    # Experiments first: a status that names a trainer is then never newer than the list of pods.
-    for kind in (KIND, *_child_kinds(settings)):
-        for namespace in settings.namespaces or (None,):
-            uids, listed_at = set(), 0
-            async for items, version in api.pages(
-                kind, namespace, labelSelector="" if kind == KIND else EXPERIMENT_LABEL
-            ):
-                listed_at = version
-                for item in items:
-                    uids.add(item["metadata"]["uid"])
-                    cache.note(item)
-            cache.keep_only(kind, namespace, uids, listed_at)
+    namespaces, forbidden = settings.namespaces or (None,), 0
+    for namespace in namespaces:
+        try:
+            # Experiments first: a status that names a trainer is then never newer than the list of pods.
+            for kind in (KIND, *_child_kinds(settings)):
+                await _relist_kind(api, cache, kind, namespace)
+        except ApiError as error:
+            forbidden += 1
+            if error.code != 403 or forbidden == len(namespaces):
+                raise
+            logger.warning("Namespace %s is not served: it or its Role is gone. Mend watchNamespaces.", namespace)
+
+
+async def _relist_kind(api: Api, cache: Cache, kind: str, namespace: str | None) -> None:
+    uids, listed_at = set(), 0
+    async for items, version in api.pages(kind, namespace, labelSelector="" if kind == KIND else EXPERIMENT_LABEL):
+        listed_at = version
+        for item in items:
+            uids.add(item["metadata"]["uid"])
+            cache.note(item)
+    cache.keep_only(kind, namespace, uids, listed_at)
 
 
 async def sweep_volumes(api: Api, cache: Cache) -> None:

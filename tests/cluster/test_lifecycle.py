@@ -158,6 +158,9 @@ def test_a_full_quota_is_named_and_goes_to_the_trainer_first(namespace, stand_in
     assert "quota small, which allows pods=1" in namespace.condition("run", "Ready")["message"]
     assert namespace.names("pods") == ["pod/run-trainer-1"]
 
+    namespace.kubectl("delete", "pod/run-trainer-1")
+    eventually(lambda: namespace.names("pods") == ["pod/run-trainer-2"])
+
     namespace.kubectl("delete", "resourcequota/small")
     namespace.wait("run", "Ready")
 

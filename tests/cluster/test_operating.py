@@ -62,6 +62,8 @@ def test_runs_outlive_an_upgrade_and_an_uninstall(cluster, namespace, release_to
     release.uninstall()
     namespace.fetch("ends-trainer-1", "/finish")
     doomed.kubectl("delete", f"namespace/{doomed.name}", "--timeout=3m")
+    namespace.kubectl("create", "rolebinding", "tenant", "--clusterrole=edit", "--user=tenant")
+    assert may(namespace, "tenant", "delete", "rlexperiments")
     assert len(namespace.names("rlexp")) == len(namespace.names("pvc")) == 2
 
     release.install()
@@ -74,7 +76,9 @@ def test_runs_outlive_an_upgrade_and_an_uninstall(cluster, namespace, release_to
 def test_with_listed_namespaces_it_needs_only_roles(cluster, namespace, release_to_change, stand_in_image):
     release, unlisted = release_to_change, cluster.new_namespace()
     defaults = release.values["defaults"] | {"dataStore": {"volume": {"size": "3Gi"}}}
-    release.install(watchNamespaces=[namespace.name], nfs={}, defaults=defaults, networkPolicy={"enabled": False})
+    doomed = cluster.new_namespace()
+    listed = [doomed.name, namespace.name]
+    release.install(watchNamespaces=listed, nfs={}, defaults=defaults, networkPolicy={"enabled": False})
 
     for place in (unlisted, namespace):
         place.apply(experiment("run", image=stand_in_image))
@@ -86,6 +90,16 @@ def test_with_listed_namespaces_it_needs_only_roles(cluster, namespace, release_
     assert namespace.names("networkpolicies") == []
     assert "WARNING" not in release.namespace.kubectl("logs", release.leader())
     unlisted.delete()
+
+    doomed.kubectl("delete", f"namespace/{doomed.name}", "--timeout=3m")
+    release.namespace.kubectl("delete", "pod", release.leader())
+    namespace.apply(experiment("later", image=stand_in_image))
+    namespace.wait("later", "Ready")
+    leader = release.leader()
+    # More failures than kopf would bear by itself.
+    eventually(lambda: "attempt #10" in release.namespace.kubectl("logs", leader), seconds=120)
+    assert f"Namespace {doomed.name} is not served" in release.namespace.kubectl("logs", leader)
+    assert release.leader() == leader
 
 
 def test_the_operator_cannot_read_secrets_change_a_spec_or_destroy_results(namespace, release):

@@ -1,9 +1,11 @@
-{{- /* Whoever may view or edit a namespace's Jobs may do the same with its experiments. The status is the operator's. */}}
+{{- /* Whoever may view or edit a namespace's Jobs may do the same with its experiments. The status is the operator's.
+The roles outlive the release, as the experiments do. */}}
 {{- if .Values.crds.install }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: kuberl-view
+  annotations: {helm.sh/resource-policy: keep}
   labels:
     {{- include "kuberl.labels" . | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-view: "true"
@@ -16,6 +18,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: kuberl-edit
+  annotations: {helm.sh/resource-policy: keep}
   labels:
     {{- include "kuberl.labels" . | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-edit: "true"

@@ -15,6 +15,10 @@ def holds(status: Status, kind: str) -> bool:
     return any((condition.type, condition.status) == (kind, "True") for condition in status.conditions or [])
 
 
+def reason_of(status: Status, kind: str) -> str | None:
+    return next((condition.reason for condition in status.conditions or [] if condition.type == kind), None)
+
+
 def set_condition(plan: Plan, observed: Observed, kind: str, is_true: bool, reason: str, message: str) -> bool:
     """Returns whether this is news."""
     conditions = {condition.type: condition for condition in plan.status.conditions or []}

@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.report import Outcome
 from kuberl_api.status import Status
-from kuberl_operator.objects import WORKER
+from kuberl_operator import pod_state
+from kuberl_operator.planning import workers
 from kuberl_operator.planning.model import Deletion, Observed, Plan
 
 RECHECK = timedelta(seconds=1)
@@ -27,11 +28,12 @@ def is_stalled(plan: Plan, observed: Observed, experiment: RLExperiment) -> bool
     if since is None or asked_at is None:  # If it never answered, the fault may well be the network's.
         return False
     if experiment.spec.workers.replicas:
-        # Waiting for a node is no hang, and a new trainer would not help.
-        placed = [time for pod in observed.pods(WORKER) if (time := pod.get("status", {}).get("startTime"))]
-        if not placed:
+        # Waiting for a worker to run is no hang, and a new trainer would not help.
+        reachable = (pod for pod in workers.live_pods(observed) if not pod_state.is_on_a_lost_node(pod))
+        starts = [state["startedAt"] for pod in reachable if (state := pod_state.container_state(pod, "running"))]
+        if not starts:
             return False
-        since = max(since, datetime.fromisoformat(min(placed)))
+        since = max(since, datetime.fromisoformat(min(starts)))
     patience = timedelta(seconds=experiment.spec.failure_policy.progress_deadline_seconds)
     if asked_at >= since + patience:
         return True

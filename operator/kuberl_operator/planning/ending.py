@@ -28,6 +28,16 @@ def finish(plan: Plan, observed: Observed, outcome: Outcome) -> None:
     plan.events.append(Event("Normal" if succeeded else "Warning", outcome.reason, outcome.message))
 
 
+def finish_once_stopped(plan: Plan, observed: Observed, outcome: Outcome) -> None:
+    """So that whoever waits for the condition finds the trainer's last checkpoint."""
+    free_pods(plan, observed)
+    if all(map(pod_state.has_stopped, observed.pods(TRAINER))):
+        finish(plan, observed, outcome)
+    else:
+        message = f"{outcome.message} The trainer is writing a checkpoint."
+        conditions.set_condition(plan, observed, conditions.READY, False, "Stopping", message)
+
+
 def free_pods(plan: Plan, observed: Observed) -> None:
     """Removes whatever still runs. A trainer's pod that has stopped stays for its log."""
     running = [*observed.pods(WORKER), *filter(_may_still_run, observed.pods(TRAINER))]

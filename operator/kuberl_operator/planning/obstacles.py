@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 from kuberl_api.pod_contract import METRICS_PORT
 from kuberl_operator import pod_state
-from kuberl_operator.objects import CLAIM, ROLE_LABEL, TRAINER, Object, is_terminating, label_of, name_of, time_of
+from kuberl_operator.objects import (
+    CLAIM,
+    ROLE_LABEL,
+    TRAINER,
+    WORKER,
+    Object,
+    is_terminating,
+    label_of,
+    name_of,
+    time_of,
+)
 from kuberl_operator.planning import workers
 from kuberl_operator.planning.model import Observed, Plan, Refusal
 
@@ -54,6 +64,11 @@ def _obstacles(plan: Plan, observed: Observed) -> Iterator[Obstacle]:
     for pod in workers.live_pods(observed):
         yield from _of_pod(plan, observed, pod)
         yield from _of_restarts(plan, observed, pod)
+    for pod in observed.pods(WORKER):
+        if pod_state.has_ended(pod) and not is_terminating(pod) and (reason := pod["status"].get("reason")):
+            # The kubelet's message holds figures that change, and so does the pod's name.
+            advice = "Check the node, and spec.workers.resources; the failed pod's status says more."
+            yield Obstacle("WorkerRejected", f"A node refused or evicted a worker ({reason}). {advice}")
 
 
 def _of_refusal(refusal: Refusal) -> Obstacle:

@@ -30,7 +30,7 @@ def plan(observed: Observed, settings: Settings) -> Plan:
     elif suspension.is_wanted(observed):
         suspension.suspend(result, observed)
     elif outcome := deadlines.overrun(result, observed, stored):
-        ending.finish(result, observed, outcome)
+        ending.finish_once_stopped(result, observed, outcome)
     else:
         suspension.resume(result, observed)
         try:

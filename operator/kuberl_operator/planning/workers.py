@@ -7,12 +7,24 @@ from kuberl_api.experiment import RLExperiment
 from kuberl_api.status import Status
 from kuberl_operator import pod_state
 from kuberl_operator.builders import names, pods
-from kuberl_operator.objects import WORKER, WORKER_INDEX_LABEL, Object, is_terminating, label_of, name_of, time_of
+from kuberl_operator.objects import (
+    ROLE_LABEL,
+    TRAINER,
+    WORKER,
+    WORKER_INDEX_LABEL,
+    Object,
+    is_terminating,
+    label_of,
+    name_of,
+    time_of,
+)
+from kuberl_operator.planning import conditions, removal
 from kuberl_operator.planning.model import Creation, Deletion, Event, Observed, Plan
 from kuberl_operator.settings import Settings
 
 # A node that refuses pods fails each one at once; replacing them at once would flood the API server.
-SHORTEST_LIFE = timedelta(seconds=10)
+FIRST_DELAY_SECONDS = 10
+LONGEST_DELAY_SECONDS = 160
 # In one look. Each creation brings another look, and between them other experiments have their turn.
 MOST_CREATIONS = 50
 
@@ -30,6 +42,12 @@ def count(plan: Plan, observed: Observed) -> None:
 
 
 def keep_replicas(plan: Plan, observed: Observed, experiment: RLExperiment, settings: Settings, stored: Status) -> None:
+    has_trainer = any(not is_terminating(pod) and not pod_state.has_stopped(pod) for pod in observed.pods(TRAINER))
+    if not has_trainer and conditions.reason_of(stored, conditions.READY) == "QuotaExceeded":
+        removal.remove(plan, observed, observed.pods(WORKER))  # They hold nothing, but for the trainer's room.
+        return
+    # Under a quota, a new worker would take the room that a lost trainer has left.
+    may_create = has_trainer or any(label_of(creation.body, ROLE_LABEL) == TRAINER for creation in plan.create)
     digest = pods.settings_digest(experiment, WORKER)
     credential = observed.child("Secret", names.credential(experiment))
     by_index = defaultdict(list)
@@ -42,7 +60,7 @@ def keep_replicas(plan: Plan, observed: Observed, experiment: RLExperiment, sett
         staying = [pod for pod in existing if not is_terminating(pod)]
         keeper = next((pod for pod in staying if _may_stay(plan, observed, pod, digest, credential)), None)
         plan.delete += [Deletion(pod) for pod in staying if pod is not keeper]
-        if keeper is None and len(plan.create) < MOST_CREATIONS:
+        if keeper is None and may_create and len(plan.create) < MOST_CREATIONS:
             replacement = max(map(_replacement_number, existing), default=-1) + 1
             body = pods.worker(experiment, index, replacement, settings.requests.worker)
             replaced = Event("Normal", "WorkerReplaced", f"Created pod {name_of(body)} for worker {index}.")
@@ -53,7 +71,8 @@ def keep_replicas(plan: Plan, observed: Observed, experiment: RLExperiment, sett
 
 def _may_stay(plan: Plan, observed: Observed, pod: Object, digest: str, credential: Object | None) -> bool:
     if pod_state.has_ended(pod):
-        return plan.wait_until(time_of(pod, "creationTimestamp") + SHORTEST_LIFE, observed.now)
+        delay = min(FIRST_DELAY_SECONDS * 2 ** _replacement_number(pod), LONGEST_DELAY_SECONDS)
+        return plan.wait_until(time_of(pod, "creationTimestamp") + timedelta(seconds=delay), observed.now)
     # A Secret that was deleted and made again has another token.
     is_locked_out = credential and time_of(pod, "creationTimestamp") < time_of(credential, "creationTimestamp")
     return pods.made_from(pod) == digest and not is_locked_out

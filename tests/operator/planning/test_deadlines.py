@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from tests.operator.story import SUCCESS, Story
 
 BRIEF = {"progressDeadlineSeconds": 60}
@@ -10,7 +12,9 @@ def test_the_active_deadline_fails_even_a_run_that_never_started_and_frees_its_p
 
     assert story.wait(29).status["phase"] == "Pending"
     assert story.plan().wake_at == story.now + timedelta(seconds=1)
-    assert (story.wait(1).condition("Failed")["reason"], story.pod_names()) == ("DeadlineExceeded", [])
+    assert story.wait(1).pod_names() == []
+    story.pod("run-trainer-1").vanishes()
+    assert story.settle().condition("Failed")["reason"] == "DeadlineExceeded"
 
 
 def test_the_active_deadline_rests_during_a_suspension_and_then_starts_afresh():
@@ -19,7 +23,15 @@ def test_the_active_deadline_rests_during_a_suspension_and_then_starts_afresh():
     story.edit(suspend=True).wait(1000).edit(suspend=False)
 
     assert story.wait(29).condition("Failed") is None
-    assert story.wait(1).condition("Failed")["reason"] == "DeadlineExceeded"
+    assert story.wait(1).condition("Ready")["reason"] == "Stopping"
+
+
+def test_a_run_is_not_failed_for_its_deadline_before_the_trainer_has_written_its_checkpoint():
+    story = Story.running(activeDeadlineSeconds=30)
+
+    assert (story.wait(30).condition("Failed"), story.pod_names()) == (None, [])
+    story.pod("run-trainer-1").exits(143)
+    assert story.settle().condition("Failed")["reason"] == "DeadlineExceeded"
 
 
 def test_a_trainer_that_stands_still_is_replaced_and_charged_until_the_limit():
@@ -64,9 +76,13 @@ def test_a_trainer_that_the_operator_could_never_reach_is_named_and_left_alone()
     assert (story.wait(1000).reasons, story.status["attempts"]) == (["TrainerUnreachable"], 1)
 
 
-def test_waiting_for_a_node_for_the_workers_is_no_hang():
+@pytest.mark.parametrize(
+    "fate", [lambda pod: None, lambda pod: pod.waits("ImagePullBackOff"), lambda pod: pod.awaits_its_volumes()]
+)
+def test_waiting_for_a_worker_to_run_is_no_hang(fate):
     story = Story(failurePolicy=BRIEF).settle()
     story.pod("run-trainer-1").runs()
+    fate(story.pod("run-worker-0-0"))
     story.active_at = story.now
 
     story.wait(1000).pod("run-worker-0-0").runs()

@@ -23,7 +23,7 @@ def test_one_that_is_made_suspended_gets_nothing_until_it_is_resumed():
 
 def test_a_resumption_waits_for_the_trainer_that_is_still_stopping():
     story = Story.running().edit(suspend=True).edit(suspend=False)
-    assert story.pod_names() == ["run-worker-0-1"]
+    assert story.pod_names() == []
 
     story.pod("run-trainer-1").exits(143)
 

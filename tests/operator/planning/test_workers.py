@@ -1,3 +1,5 @@
+from kuberl_operator.objects import name_of
+from kuberl_operator.planning.model import Refusal
 from tests.operator.story import Story
 
 
@@ -47,3 +49,32 @@ def test_of_two_live_pods_for_one_index_one_goes():
     del first.body["metadata"]["deletionTimestamp"]
 
     assert len(workers(story.settle())) == 1
+
+
+def test_a_node_that_keeps_refusing_workers_is_named_and_asked_less_and_less_often():
+    story, waits = Story.running(), []
+
+    for _ in range(6):
+        story.pod(workers(story)[0]).is_refused_by_its_node()
+        assert "(OutOfcpu)" in story.settle().condition("Ready")["message"]
+        waits.append((story.plan().wake_at - story.now).seconds)
+        story.wait(waits[-1])
+
+    assert waits == [10, 20, 40, 80, 160, 160]
+
+
+def test_no_worker_is_made_while_a_lost_trainer_needs_its_room():
+    story = Story.running()
+    story.pod("run-trainer-1").exits(1)
+
+    assert workers(story.edit(workers={"replicas": 2})) == ["run-worker-0-0"]
+    assert story.wait(10).pod_names() == ["run-trainer-2", "run-worker-0-0", "run-worker-1-0"]
+
+
+def test_workers_give_way_to_a_trainer_that_does_not_fit_the_quota():
+    story = Story.running()
+    story.pod("run-trainer-1").vanishes()
+    story.refusal = Refusal("Pod", "run-trainer-2", 403, "exceeded quota: team, requested: pods=1, limited: pods=2")
+    story.step()
+
+    assert [name_of(deletion.item) for deletion in story.plan().delete] == ["run-worker-0-0"]
