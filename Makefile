@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+NOT_IN_PODS := --excludes requirements/client-only.in
 
 .PHONY: demo test-fast test test-full lint format generate lock
 
-demo: .venv/trainer-installed
+demo: .venv/user-installed
 	$(BIN)/kuberl run examples/cartpole.yaml
 
 test-fast: .venv/dev-installed
@@ -32,9 +33,10 @@ generate: .venv/dev-installed
 
 lock: .venv/dev-installed
 	$(LOCK) pyproject.toml --all-extras --group dev -o requirements/dev.txt
-	$(LOCK) pyproject.toml -c requirements/dev.txt -o requirements/trainer.txt
+	$(LOCK) pyproject.toml --extra onnx --extra video -c requirements/dev.txt -o requirements/user.txt
+	$(LOCK) pyproject.toml $(NOT_IN_PODS) -c requirements/dev.txt -o requirements/trainer.txt
 	for extra in atari box2d mujoco; do \
-	  $(LOCK) pyproject.toml --extra $$extra -c requirements/dev.txt | grep -vxFf requirements/trainer.txt >requirements/$$extra.txt; \
+	  $(LOCK) pyproject.toml $(NOT_IN_PODS) --extra $$extra -c requirements/dev.txt | grep -vxFf requirements/trainer.txt >requirements/$$extra.txt; \
 	done
 	$(LOCK) --group operator -c requirements/dev.txt -o requirements/operator.txt
 
