@@ -72,6 +72,7 @@ class Result(Progress):
     message: str
     attempts: int
     weights_digest: str | None = None
+    phase_seconds: dict[str, float] = Field(default_factory=dict)
     versions: dict[str, str] = Field(default_factory=dict)
 
     @property

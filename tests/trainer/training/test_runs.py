@@ -99,6 +99,12 @@ def test_a_run_goes_on_when_stop_is_raised_with_its_hooks_and_schedule(tmp_path)
     assert [row["learningRate"] for row in rows] == pytest.approx([0.004, 0.0035, 0.003, 0.0025, 0.002, 0.002])
     assert rows[-1]["fired"] == 3
 
+    # Each trainer's first update compiles, so the second trainer adds to the start.
+    assert set(second.phase_seconds) == {"start", "collect", "learn", "hooks", "evaluate"}
+    assert all(second.phase_seconds[phase] > seconds for phase, seconds in first.phase_seconds.items())
+    assert [row.get("seconds/learn") for row in rows[::4]] == [None, first.phase_seconds["learn"]]
+    assert rows[-1]["seconds/start"] == second.phase_seconds["start"]
+
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):

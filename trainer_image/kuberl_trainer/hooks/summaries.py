@@ -3,15 +3,17 @@
 import math
 import statistics
 import time
+from collections.abc import Mapping
 
 from kuberl_trainer.evaluation.backlog import Evaluation
 from kuberl_trainer.hooks.base import Hook, Run
+from kuberl_trainer.run_folder.history import PHASE_PREFIX
 from kuberl_trainer.run_folder.writer import Writer
 
 
 class Summaries(Hook):
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
+    def __init__(self, writer: Writer, phase_seconds: Mapping[str, float]) -> None:
+        self._writer, self._phase_seconds = writer, phase_seconds
         self._steps = 0
 
     def on_start(self, run: Run) -> None:
@@ -21,6 +23,7 @@ class Summaries(Hook):
         if run.steps > self._steps:
             self._steps = run.steps
             metrics = {name: value for name, value in run.metrics.items() if math.isfinite(value)}
+            metrics |= {PHASE_PREFIX + phase: seconds for phase, seconds in self._phase_seconds.items()}
             self._writer.add_row("training", {"time": time.time(), **run.progress().to_json(), **metrics})
 
     def on_end(self, run: Run) -> None:

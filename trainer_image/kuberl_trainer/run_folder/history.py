@@ -13,6 +13,8 @@ Series = Literal["training", "evaluation"]
 SERIES: tuple[Series, ...] = ("training", "evaluation")
 # Each has `steps` and `time`, the seconds since 1970.
 Row = Mapping[str, float]
+# Before a phase's name, in a training row: the trainer's seconds in that phase so far.
+PHASE_PREFIX = "seconds/"
 
 
 class Segments:

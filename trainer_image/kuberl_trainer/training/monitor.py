@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from kuberl_api.report import MAX_MESSAGE_LENGTH, LiveReport
 from kuberl_trainer.hooks.base import Run
+from kuberl_trainer.state import State
 
 
 class Monitor:
@@ -17,6 +18,8 @@ class Monitor:
         self.worker_steps: Counter[int] = Counter()
         self.received_bytes = 0
         self.phase_seconds: defaultdict[str, float] = defaultdict(float)
+        # Workers that start and an update that compiles say nothing of the bottleneck, so they are a phase apart.
+        self.starting = False
         self.checkpoint_time: float | None = None
         self._excused_waits = 0
         self.last_error: str | None = None
@@ -26,7 +29,13 @@ class Monitor:
     def timing(self, phase: str) -> Iterator[None]:
         start = time.perf_counter()
         yield
-        self.phase_seconds[phase] += time.perf_counter() - start
+        self.phase_seconds["start" if self.starting else phase] += time.perf_counter() - start
+
+    def state(self) -> State:
+        return dict(self.phase_seconds)
+
+    def restore(self, state: State) -> None:
+        self.phase_seconds.update(state)
 
     def excuse_wait(self) -> None:
         """Tells the progress deadline that the trainer waits for an evaluation or its store, and does not hang."""

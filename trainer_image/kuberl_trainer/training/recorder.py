@@ -40,7 +40,8 @@ class Recorder:
         run = self._monitor.run
         ending = run.ending if final_digest and run.ending else _RUNNING
         fields = {"attempts": self._attempt_number, "weightsDigest": final_digest, "versions": self._versions}
-        return Result.model_validate(run.progress().to_json() | ending._asdict() | fields)
+        phases = {"phaseSeconds": dict(self._monitor.phase_seconds)}
+        return Result.model_validate(run.progress().to_json() | ending._asdict() | fields | phases)
 
     def flush(self) -> None:
         self.writer.flush(self.result())

@@ -52,6 +52,11 @@ class Tally:
             self._warm = (run.steps, run.seconds)
             self._has_learned = any(name.startswith("loss/") for name in metrics)
 
+    @property
+    def just_warmed(self) -> bool:
+        """Whether the latest update was this trainer's first, or its first with a loss."""
+        return self._warm is not None and self._warm[0] == self._run.steps
+
     def state(self) -> State:
         return {"recent": list(self._recent)}
 

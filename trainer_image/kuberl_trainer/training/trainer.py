@@ -49,7 +49,12 @@ class Trainer:
         self._run, spec = monitor.run, agent.spec
         self._learner = FilteredLearner(agent, start.weights)
         self._tally = tally
-        self._components: dict[str, Stateful] = {"learner": self._learner, "tally": self._tally, **user_hooks}
+        self._components: dict[str, Stateful] = {
+            "learner": self._learner,
+            "tally": tally,
+            "phases": monitor,
+            **user_hooks,
+        }
         for hook in user_hooks.values():
             hook.report = lambda error: crew.faults.fail("HookError", str(error), error.details)
         # Left out of the snapshots that wait for an evaluation.
@@ -60,7 +65,7 @@ class Trainer:
             if name in start.components:
                 component.restore(start.components[name])
 
-        self._summaries = Summaries(recorder.writer)
+        self._summaries = Summaries(recorder.writer, monitor.phase_seconds)
         self._checkpointing = Checkpointing(self._whole_snapshot, recorder.save)
         self._hooks = HookRunner(
             self._run,
@@ -93,7 +98,7 @@ class Trainer:
         run, monitor, collector = self._run, self._monitor, self._crew.collector
         self._hooks.tell("on_start")
         self._tally.tick()
-        published = None
+        published, monitor.starting = None, True
         while run.ending is None:
             monitor.stage = "Training" if monitor.workers else "Waiting for workers"
             if published != run.updates:
@@ -104,6 +109,8 @@ class Trainer:
             if batch is not None:
                 with monitor.timing("learn"):
                     self._learn(batch)
+                    monitor.starting = self._tally.just_warmed
+                monitor.starting = False
             with monitor.timing("hooks"):
                 self._tally.tick()
                 self._hooks.fire_due()
