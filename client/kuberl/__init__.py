@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kuberl.policy import TrainedPolicy, load_policy
     from kuberl_api.replay import ReplaySettings
     from kuberl_trainer.agents.base import Actor, Agent, Learner
     from kuberl_trainer.chunk import Chunk
@@ -25,6 +26,8 @@ __all__ = [
     "Replay",
     "ReplaySettings",
     "Run",
+    "TrainedPolicy",
+    "load_policy",
 ]
 
 _MODULES = {
@@ -39,6 +42,8 @@ _MODULES = {
     "ReplaySettings": "kuberl_api.replay",
     "Hook": "kuberl_trainer.hooks.base",
     "Run": "kuberl_trainer.hooks.base",
+    "TrainedPolicy": "kuberl.policy",
+    "load_policy": "kuberl.policy",
 }
 
 

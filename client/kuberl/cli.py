@@ -13,6 +13,8 @@ _SET = click.option(
     "--set", "settings", multiple=True, metavar="PATH=VALUE", help="Overrides a field, such as spec.seed=3. Repeatable."
 )
 
+_CHECKPOINT = click.option("--checkpoint", default="latest", show_default=True, help="latest, best or a name.")
+
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -87,7 +89,10 @@ def validate(file: Path, settings: tuple[str, ...], smoke: bool) -> None:
 @main.command()
 @click.argument("run")
 @click.option("--episodes", type=click.IntRange(1, 10000), metavar="N", help="How many. [default: the run's]")
-@click.option("--checkpoint", default="latest", show_default=True, help="latest, best or a checkpoint's name.")
+@_CHECKPOINT
+@click.option(
+    "--video", type=click.Path(path_type=Path), metavar="FILE", help="Films the first episode: mp4, webm, gif."
+)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Plays other episodes than the run's.")
 @click.option("--json", "as_json", is_flag=True, help="Prints meanReturn and returns as JSON.")
 def evaluate(run: str, as_json: bool, **options: Any) -> None:
@@ -96,3 +101,18 @@ def evaluate(run: str, as_json: bool, **options: Any) -> None:
 
     scores = evaluate_run(run, **options)
     click.echo(scores.as_json() if as_json else scores.as_text())
+
+
+@main.command()
+@click.argument("run")
+@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", required=True, help="The model's folder.")
+@click.option("--format", "model_format", type=click.Choice(["savedmodel", "onnx"]), default="savedmodel")
+@_CHECKPOINT
+def export(run: str, **options: Any) -> None:
+    """Writes RUN's policy as a model that needs no KubeRL.
+
+    It takes the environment's raw observations and gives its actions: the filters are inside.
+    """
+    from kuberl.export import export_run
+
+    click.echo(export_run(run, **options))

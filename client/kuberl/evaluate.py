@@ -6,17 +6,13 @@ import logging
 import statistics
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
-from kuberl.local_context import adopt_variables
-from kuberl.runs import open_run
-from kuberl_api.errors import InputError
-from kuberl_trainer import building, logs
-from kuberl_trainer.agents import make_agent
-from kuberl_trainer.code.install import install
+from kuberl.trained import Trained
+from kuberl.video import check_video_file, film
+from kuberl_trainer import logs
 from kuberl_trainer.evaluation.play import play
-from kuberl_trainer.run_folder.checkpoints import Checkpoint, load_checkpoint
-from kuberl_trainer.run_folder.code import read_code
-from kuberl_trainer.training.start import check_fit
+from kuberl_trainer.run_folder.checkpoints import Checkpoint
 from kuberl_trainer.transport.messages import Evaluated
 
 
@@ -45,21 +41,16 @@ class Scores:
         ) + "".join(f"\n{key}: {value:.5g}" for key, value in self.played.info.items())
 
 
-def evaluate_run(run: str, episodes: int | None, checkpoint: str, seed: int | None) -> Scores:
+def evaluate_run(run: str, episodes: int | None, checkpoint: str, seed: int | None, video: Path | None) -> Scores:
     logs.log_to(logs.plain_lines(), logging.WARNING)
-    store, experiment = open_run(run)
-    found = load_checkpoint(store, checkpoint)
-    if found is None:
-        raise InputError(f"{store.location} has no checkpoint yet")
-    chosen, snapshot, _ = found
-    spec = experiment.spec
-    evaluation = spec.evaluation.model_copy(update={"episodes": episodes or spec.evaluation.episodes})
-    spec = spec.model_copy(update={"evaluation": evaluation})
-    adopt_variables(spec)
-    if (code := read_code(store)) is not None:
-        install(code, spec)
+    if video:
+        check_video_file(video)
+    trained = Trained(run, checkpoint)
+    if episodes:
+        trained.evaluate_with(episodes=episodes)
     with contextlib.redirect_stdout(sys.stderr):  # What the environment prints must not spoil the JSON.
-        building.set_up(spec)
-        check_fit(snapshot, make_agent(building.probe_problem(spec)), f"Checkpoint {chosen.name} in {store.location}")
-        played = play(spec, snapshot.weights, other_seed=seed)
-    return Scores(chosen, played)
+        trained.agent_with_environment()
+        if video:
+            film(trained.spec, trained.weights, seed, video)
+            print(f"The first episode is in {video}")
+        return Scores(trained.checkpoint, play(trained.spec, trained.weights, other_seed=seed))

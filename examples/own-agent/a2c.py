@@ -25,6 +25,11 @@ class A2c(kuberl.Agent):
     def learner(self, weights: dict) -> kuberl.Learner:
         return Learner(self, weights)
 
+    def best_action(self, weights: dict, observations: dict) -> dict:
+        import tensorflow as tf  # Only `kuberl export` calls this.
+
+        return {"discrete": tf.argmax(self.policy(weights, observations), 1)[:, None]}
+
 
 class Actor(kuberl.Actor):
     def __init__(self, agent: A2c, random: np.random.Generator, greedy: bool) -> None:

@@ -97,7 +97,7 @@ def test_with_listed_namespaces_it_needs_only_roles(cluster, namespace, release_
     namespace.wait("later", "Ready")
     leader = release.leader()
     # More failures than kopf would bear by itself.
-    eventually(lambda: "attempt #10" in release.namespace.kubectl("logs", leader), seconds=120)
+    eventually(lambda: "attempt #10" in release.namespace.kubectl("logs", leader))
     assert f"Namespace {doomed.name} is not served" in release.namespace.kubectl("logs", leader)
     assert release.leader() == leader
 

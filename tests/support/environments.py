@@ -223,6 +223,27 @@ class Pixels(gymnasium.Env):
         return self.image, float(action == self.side), True, False, {}
 
 
+class Awkward(gymnasium.Env):
+    """Keys that are no fit names for a model's inputs, a part of no fixed shape, and uneven choices with a mask."""
+
+    action_space = spaces.MultiDiscrete([2, 3])
+
+    def __init__(self):
+        parts = {key: spaces.Box(-1, 1, (2,)) for key in ("state", "self", "Wheel speed", "3d")}
+        self.observation_space = spaces.Dict(parts | {"note": spaces.Text(4), "Mask": spaces.MultiBinary(5)})
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.observation_space.seed(int(self.np_random.integers(2**31)))
+        shown = self.observation_space.sample()
+        shown["Mask"][self.np_random.integers([0, 2], [2, 5])] = 1
+        return shown, {"allowed": shown["Mask"]}
+
+    def step(self, action):
+        observation, info = self.reset()
+        return observation, 0.0, False, False, info
+
+
 class OldReset(Constant):
     def reset(self):
         return np.ones(1, np.float32)
@@ -256,5 +277,5 @@ def keras_torso(space, width):
     return keras.Model(inputs, keras.layers.Dense(width, "tanh")(keras.layers.BatchNormalization()(inputs["shown"])))
 
 
-for kind in (Constant, Counting, Aim, Mirror, Faulty, Witness, Quiz, Guarded, Pixels, Typo):
+for kind in (Constant, Counting, Aim, Mirror, Faulty, Witness, Quiz, Guarded, Pixels, Awkward, Typo):
     gymnasium.register(f"{kind.__name__}-v0", kind)

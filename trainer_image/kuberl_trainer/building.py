@@ -11,6 +11,7 @@ from kuberl_trainer import user_code
 from kuberl_trainer.agents import make_agent
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.arrays import Arrays
+from kuberl_trainer.environments.spaces import Env
 from kuberl_trainer.environments.stream import Stream, evaluation_stream, training_stream
 from kuberl_trainer.environments.vector import Environments
 from kuberl_trainer.problem import Problem
@@ -30,8 +31,10 @@ def build_environments(spec: Spec, seeds: Sequence[int]) -> Environments:
     return Environments(lambda: training_stream(spec), seeds)
 
 
-def build_evaluation_environments(spec: Spec, episode_seeds: Sequence[int], count: int) -> Environments:
-    return Environments(lambda: evaluation_stream(spec), episode_seeds, count)
+def build_evaluation_environments(
+    spec: Spec, episode_seeds: Sequence[int], count: int, camera: Callable[[Env], Env] | None = None
+) -> Environments:
+    return Environments(lambda: evaluation_stream(spec, camera), episode_seeds, count)
 
 
 def build_agent(spec: Spec, environments: Environments) -> Agent:

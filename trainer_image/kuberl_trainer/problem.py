@@ -10,7 +10,7 @@ from kuberl_trainer.filters.late import Statistics
 
 class Problem:
     def __init__(self, spec: Spec, stream: Stream) -> None:
-        self.spec = spec
+        self.spec, self.stream = spec, stream
         # As the agent sees them, behind all filters.
         self.observations = Observations(stream.chain.late.output_space(stream.chain.frame_space))
         self.actions = stream.actions

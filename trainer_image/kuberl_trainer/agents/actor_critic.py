@@ -49,6 +49,12 @@ class ActorCriticAgent(Agent):
     def actor(self, random: np.random.Generator, evaluating: bool = False) -> Actor:
         return SamplingActor(self, None if evaluating and self.spec.evaluation.deterministic else random)
 
+    def best_action(self, weights: Tensors, observations: Tensors) -> Tensors:
+        features, extras = self.torso.step(tensorflow_ops(), weights, observations)
+        policy = self.policy(tensorflow_ops(), weights, features, observations)
+        choices = {"discrete": tf.argmax(policy["logits"], -1)} if "logits" in policy else {}
+        return choices | {"continuous": policy.get("mean")} | extras
+
 
 class SamplingActor(Actor):
     """It only samples. Values and probabilities are cheaper for the learner, which has all rows at once."""

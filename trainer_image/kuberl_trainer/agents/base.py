@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kuberl_api.errors import InputError
 from kuberl_api.replay import ReplaySettings
 from kuberl_trainer.arrays import Arrays
 from kuberl_trainer.chunk import Chunk
+from kuberl_trainer.networks.ops import Tensors
 from kuberl_trainer.problem import Problem
 from kuberl_trainer.state import State
 
@@ -72,6 +74,10 @@ class Agent(ABC):
     replay_settings: ReplaySettings | None = None
     sampled_rows = 0  # The observations that one update takes from the replay, for the estimate of memory.
 
+    # Of an export: the keys of `best_action` that are outputs beside the action, and what its user must know.
+    more_outputs: tuple[str, ...] = ()
+    export_note = ""
+
     def __init__(self, problem: Problem) -> None:
         self.problem, self.spec = problem, problem.spec
 
@@ -84,3 +90,7 @@ class Agent(ABC):
 
     @abstractmethod
     def learner(self, weights: Arrays) -> Learner: ...
+
+    def best_action(self, weights: Tensors, observations: Tensors) -> Tensors:
+        """For `kuberl export`: what the deterministic actor gives, actions and `@memory`, but in TensorFlow."""
+        raise InputError(f"spec.agent: {type(self).__name__} needs a method best_action before it can be exported")

@@ -71,6 +71,12 @@ class DqnAgent(OffPolicyAgent):
     def learner(self, weights: Arrays) -> Learner:
         return DqnLearner(self, weights)
 
+    def best_action(self, weights: Tensors, observations: Tensors) -> Tensors:
+        ops = tensorflow_ops()
+        features, extras = self.torso.step(ops, weights, observations)
+        values = self.allowed_values(ops, self.outputs(ops, weights, features), observations)
+        return {"discrete": tf.argmax(values, -1)} | extras
+
 
 class DqnActor(Actor):
     def __init__(self, agent: DqnAgent, random: np.random.Generator, evaluating: bool) -> None:

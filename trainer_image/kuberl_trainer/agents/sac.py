@@ -45,6 +45,9 @@ class SacAgent(OffPolicyAgent):
     def learner(self, weights: Arrays) -> Learner:
         return SacLearner(self, weights)
 
+    def best_action(self, weights: Tensors, observations: Tensors) -> Tensors:
+        return {"continuous": tf.tanh(self.gaussian(tensorflow_ops(), weights, observations)[0])}
+
 
 class SacActor(Actor):
     def __init__(self, agent: SacAgent, random: np.random.Generator | None) -> None:

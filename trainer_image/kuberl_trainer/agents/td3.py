@@ -39,6 +39,9 @@ class Td3Agent(OffPolicyAgent):
     def learner(self, weights: Arrays) -> Learner:
         return Td3Learner(self, weights)
 
+    def best_action(self, weights: Tensors, observations: Tensors) -> Tensors:
+        return {"continuous": self.policy(tensorflow_ops(), weights, observations)}
+
 
 class Td3Actor(Actor):
     def __init__(self, agent: Td3Agent, random: np.random.Generator, explores: bool) -> None:

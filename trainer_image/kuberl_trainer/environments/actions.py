@@ -12,11 +12,12 @@ from gymnasium import Space, spaces
 
 from kuberl_trainer.arrays import Array, Arrays
 from kuberl_trainer.environments.spaces import Leaf, assemble, categories, leaves
+from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors
 
 # Some environments write "no bound" as the largest float.
 _LARGEST_REAL_BOUND = 1e30
 
-_Reader = Callable[[Arrays], Sequence[Any] | Array]
+_Reader = Callable[[Ops, Tensors], Tensor]
 
 
 def bounded_elements(box: spaces.Box) -> Array:
@@ -30,31 +31,34 @@ class Actions:
         self.continuous_size = 0
         self.is_bounded = True
         self._nested = isinstance(space, spaces.Dict | spaces.Tuple)
+        parts = leaves(space, "action")
         self._readers = [
-            self._add_box(leaf.space) if isinstance(leaf.space, spaces.Box) else self._add_choices(leaf)
-            for leaf in leaves(space, "action")
+            self._add_box(part.space) if isinstance(part.space, spaces.Box) else self._add_choices(part)
+            for part in parts
         ]
+        self._are_discrete = [isinstance(part.space, spaces.Discrete) for part in parts]
         # [choices, widest choice]: false where a narrower choice has no such value.
         self.possible: Array = np.arange(max(self.choice_sizes, default=0)) < np.array(self.choice_sizes, int)[:, None]
 
+    def parts(self, ops: Ops, actions: Tensors) -> list[Tensor]:
+        """The rows of each leaf of the space."""
+        return [read(ops, actions) for read in self._readers]
+
     def for_environments(self, actions: Arrays) -> Sequence[Any] | Array:
-        """One value of the space for each row."""
+        """One value of the space for each row. Environments check plain ints several times faster than NumPy's."""
         if not self._nested:
-            return self._readers[0](actions)
-        rows = zip(*(read(actions) for read in self._readers), strict=True)
-        return [assemble(self.space, iter(row)) for row in rows]
+            rows: Array = self._readers[0](NUMPY, actions)
+            return rows.tolist() if self._are_discrete[0] else rows
+        parts = zip(self.parts(NUMPY, actions), self._are_discrete, strict=True)
+        columns = [part.tolist() if is_discrete else part for part, is_discrete in parts]
+        return [assemble(self.space, iter(row)) for row in zip(*columns, strict=True)]
 
     def _add_choices(self, leaf: Leaf) -> _Reader:
         sizes, starts = categories(leaf.space)
-        first = len(self.choice_sizes)
+        columns, shape = slice(len(self.choice_sizes), len(self.choice_sizes) + len(sizes)), (-1, *leaf.shape)
         self.choice_sizes += sizes.tolist()
-        if isinstance(leaf.space, spaces.Discrete):
-            # Plain ints: environments check them several times faster than NumPy's.
-            start = int(starts[0])
-            return lambda actions: [index + start for index in actions["discrete"][:, first].tolist()]
-        columns = slice(first, len(self.choice_sizes))
-        return lambda actions: (
-            (actions["discrete"][:, columns] + starts).reshape(-1, *leaf.shape).astype(leaf.space.dtype)
+        return lambda ops, actions: ops.cast(
+            ops.reshape(ops.cast(actions["discrete"], np.int64)[:, columns] + starts, shape), leaf.space.dtype
         )
 
     def _add_box(self, box: spaces.Box) -> _Reader:
@@ -67,9 +71,9 @@ class Actions:
         self.continuous_size += low.size
         whole = not np.issubdtype(box.dtype, np.floating)
 
-        def read(actions: Arrays) -> Array:
-            values = actions["continuous"][:, columns].reshape(-1, *box.shape) * radius + centre
-            inside: Array = np.minimum(np.maximum(np.rint(values) if whole else values, low), high)
-            return inside.astype(box.dtype)
+        def read(ops: Ops, actions: Tensors) -> Tensor:
+            values = ops.reshape(ops.cast(actions["continuous"][:, columns], np.float64), (-1, *box.shape))
+            values = values * radius + centre
+            return ops.cast(ops.clip(ops.round(values) if whole else values, low, high), box.dtype)
 
         return read

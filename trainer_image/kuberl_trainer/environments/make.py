@@ -5,6 +5,7 @@ import copy
 import importlib
 import inspect
 import traceback
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -48,6 +49,15 @@ def make_environment(settings: Environment, field: str = "spec.environment") -> 
         env = user_code.call(wrapper, f"{field}.wrappers[{index}]", env)
         _check_style(env, f"{field}.wrappers[{index}]")
     return TimeLimit(env, settings.max_episode_steps) if settings.max_episode_steps else env
+
+
+def make_rendering_environment(settings: Environment, field: str) -> Env:
+    with warnings.catch_warnings(action="ignore"):  # Gymnasium's, of a render mode that is not declared.
+        try:
+            kwargs = settings.kwargs | {"render_mode": "rgb_array"}
+            return make_environment(settings.model_copy(update={"kwargs": kwargs}), field)
+        except InputError:  # It takes no such argument, and may render all the same.
+            return make_environment(settings, field)
 
 
 def has_time_limit(env: Env) -> bool:

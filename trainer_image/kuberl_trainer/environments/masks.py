@@ -10,6 +10,7 @@ from kuberl_api.errors import InputError, did_you_mean
 from kuberl_trainer.arrays import Array
 from kuberl_trainer.environments.actions import Actions
 from kuberl_trainer.environments.spaces import Env
+from kuberl_trainer.environments.stored_spaces import SpacesOnly
 from kuberl_trainer.user_code import UserCodeError
 
 _FIELD = "spec.environment.actionMask"
@@ -28,9 +29,9 @@ class MaskReader:
                 problem = f"{env.observation_space} needs the key {key}, and another beside it"
                 raise InputError(f"{_FIELD}.observationKey: {problem}.{did_you_mean(key, parts.keys() - {key})}")
             self.observation_space = spaces.Dict({name: part for name, part in parts.items() if name != key})
-        if settings.method is not None and not env.has_wrapper_attr(settings.method):
-            hint = did_you_mean(settings.method, dir(env.unwrapped))
-            raise InputError(f"{_FIELD}.method: the environment has no {settings.method}.{hint}")
+        if (method := settings.method) and not isinstance(env, SpacesOnly) and not env.has_wrapper_attr(method):
+            hint = did_you_mean(method, dir(env.unwrapped))
+            raise InputError(f"{_FIELD}.method: the environment has no {method}.{hint}")
 
     def split(self, observation: Any, info: dict[str, Any], terminated: bool) -> tuple[Any, Array]:
         """The observation, and the mask as [choices, widest choice]. After a termination nothing is chosen."""
@@ -43,6 +44,14 @@ class MaskReader:
         else:
             given = info.get(str(settings.info_key))
         return observation, self._possible if terminated else self._as_mask(given)
+
+    def pair(self, observation: Any, given: Any) -> tuple[Any, Array]:
+        """The same for a caller that has the mask at hand, unless it is in the observation."""
+        if self._settings.observation_key is not None:
+            return self.split(observation, {}, terminated=False)
+        if given is None:
+            raise UserCodeError("This policy was trained with an action mask: pass it as action_mask")
+        return observation, self._as_mask(given)
 
     def _as_mask(self, given: Any) -> Array:
         if given is None:

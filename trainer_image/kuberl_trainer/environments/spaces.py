@@ -36,12 +36,16 @@ def leaves(space: Space[Any], role: str, path: Path = (), strict: bool = True) -
     if isinstance(space, spaces.Dict | spaces.Tuple):
         keys = sorted(space.spaces, key=str) if isinstance(space, spaces.Dict) else range(len(space))
         return [leaf for key in keys for leaf in leaves(part_of(space, (key,)), role, (*path, key), strict)]
-    if strict and not isinstance(space, _SUPPORTED):
+    if strict and not has_fixed_shape(space):
         raise InputError(
             f"spec.environment: the {role} space holds {space}, which has no fixed shape. "
             "Box, Discrete, MultiDiscrete and MultiBinary work, alone or in Tuples and Dicts; a filter can drop it."
         )
     return [Leaf(".".join(map(str, path)), path, space)]
+
+
+def has_fixed_shape(space: Space[Any]) -> bool:
+    return isinstance(space, _SUPPORTED)
 
 
 def has_channels_first(shape: tuple[int, ...]) -> bool:

@@ -1,5 +1,6 @@
 """One environment as a worker plays it: behind its plain filters, and with its action mask."""
 
+from collections.abc import Callable
 from typing import Any
 
 from gymnasium.wrappers import TimeLimit
@@ -9,7 +10,7 @@ from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
 from kuberl_trainer.environments import atari
 from kuberl_trainer.environments.actions import Actions
-from kuberl_trainer.environments.make import OLD_GYM, has_time_limit, make_environment
+from kuberl_trainer.environments.make import OLD_GYM, has_time_limit, make_environment, make_rendering_environment
 from kuberl_trainer.environments.masks import MaskReader
 from kuberl_trainer.environments.observations import Observations
 from kuberl_trainer.environments.spaces import Env
@@ -47,6 +48,15 @@ class Stream:
         self.chain.reset()
         return self._observe(*result, terminated=False)
 
+    def filtered(self, observation: Any, mask: Any) -> Any:
+        """For an environment that the caller steps."""
+        if not self._masks:
+            if mask is not None:
+                raise UserCodeError("This policy was trained without an action mask, so it takes no action_mask")
+            return self.chain.observation(observation)
+        observation, mask = self._masks.pair(observation, mask)
+        return self.chain.observation(observation), mask
+
     def _step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(self.chain.action(action))
         observation = self._observe(observation, info, terminated)
@@ -71,12 +81,14 @@ def training_stream(spec: Spec) -> Stream:
     return Stream(atari.EpisodicLife(env) if preset and preset.episodic_life else env, spec)
 
 
-def evaluation_stream(spec: Spec) -> Stream:
+def evaluation_stream(spec: Spec, camera: Callable[[Env], Env] | None = None) -> Stream:
+    """`camera` wraps an environment that has been asked to render."""
     settings, overrides = spec.environment.to_json(), spec.evaluation.environment
     if overrides is not None:
         settings |= overrides.to_json() | {"kwargs": spec.environment.kwargs | overrides.kwargs}
         if overrides.id is not None:
             settings.pop("entryPoint", None)
     field = "spec.evaluation.environment" if overrides else "spec.environment"
-    env = make_environment(Environment.model_validate(settings), field)
-    return Stream(env if has_time_limit(env) else TimeLimit(env, LONGEST_UNLIMITED_EVALUATION), spec)
+    env = (make_rendering_environment if camera else make_environment)(Environment.model_validate(settings), field)
+    env = env if has_time_limit(env) else TimeLimit(env, LONGEST_UNLIMITED_EVALUATION)
+    return Stream(camera(env) if camera else env, spec)

@@ -7,6 +7,7 @@ from contextlib import closing
 from kuberl_api.experiment import Spec
 from kuberl_trainer import building, seeds
 from kuberl_trainer.arrays import Arrays, prefixed
+from kuberl_trainer.environments.spaces import Env
 from kuberl_trainer.environments.vector import Episode, mean_info, require_finite
 from kuberl_trainer.policy import Policy
 from kuberl_trainer.transport.messages import Evaluated
@@ -15,7 +16,11 @@ _MOST_ENVIRONMENTS = 16
 
 
 def play(
-    spec: Spec, weights: Arrays, before_step: Callable[[], object] = time.monotonic, other_seed: int | None = None
+    spec: Spec,
+    weights: Arrays,
+    before_step: Callable[[], object] = time.monotonic,
+    other_seed: int | None = None,
+    camera: Callable[[Env], Env] | None = None,
 ) -> Evaluated:
     """Each environment plays a fixed share of the episodes, so that short ones are not favoured.
 
@@ -29,7 +34,7 @@ def play(
     before_step()
     seed, apart = (spec.seed, ()) if other_seed is None else (other_seed, (1,))
     episode_seeds = seeds.environment_seeds(episodes, seed, seeds.Purpose.EVALUATION_ENVIRONMENTS, *apart)
-    with closing(building.build_evaluation_environments(spec, episode_seeds, count)) as environments:
+    with closing(building.build_evaluation_environments(spec, episode_seeds, count, camera)) as environments:
         random = seeds.generator(seed, seeds.Purpose.EVALUATION_ACTING, *apart)
         policy = Policy(building.build_agent(spec, environments), count, random, evaluating=True)
         while count:

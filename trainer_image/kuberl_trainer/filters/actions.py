@@ -2,6 +2,7 @@
 
 import copy
 import math
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from kuberl_trainer.arrays import Array
 from kuberl_trainer.environments.actions import bounded_elements
 from kuberl_trainer.environments.spaces import assemble, leaves
 from kuberl_trainer.filters.base import Filter
+from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor
 
 MAX_GRID = 65_536
 
@@ -26,9 +28,20 @@ class _OfBox(Filter):
         self.box = space
         return space
 
-    def inside(self, values: Array) -> Array:
-        whole = self.box.low.dtype.kind != "f"
-        return np.asarray(np.clip(np.rint(values) if whole else values, self.box.low, self.box.high), self.box.dtype)
+    def inside(self, values: Tensor, ops: Ops = NUMPY) -> Tensor:
+        box, values = self.box, ops.cast(values, np.float64)
+        values = values if box.low.dtype.kind == "f" else ops.round(values)
+        return ops.cast(ops.clip(values, box.low.astype(np.float64), box.high.astype(np.float64)), box.dtype)
+
+
+class BoxToBox(_OfBox):
+    """Written over `ops`, so that it can also be part of a TensorFlow graph."""
+
+    def __call__(self, value: Any) -> Any:
+        return self.apply(NUMPY, value)
+
+    @abstractmethod
+    def apply(self, ops: Ops, x: Tensor) -> Tensor: ...
 
 
 def _spread(numbers: Any, shape: tuple[int, ...], name: str) -> Array:
@@ -70,7 +83,7 @@ class AttentionGrid(_Grid):
         return self.inside((1 - fractions) * self.box.low[0] + fractions * self.box.high[1])
 
 
-class Restrict(_OfBox):
+class Restrict(BoxToBox):
     def output_space(self, space: Space[Any]) -> Space[Any]:
         box = self.take(space, bounded=False)
         low, high = (_spread(getattr(self.settings, name), box.shape, name) for name in ("low", "high"))
@@ -81,11 +94,11 @@ class Restrict(_OfBox):
         self.box = spaces.Box(low.astype(box.dtype), high.astype(box.dtype), box.shape, box.low.dtype)
         return self.box
 
-    def __call__(self, value: Any) -> Any:
-        return self.inside(value)
+    def apply(self, ops: Ops, x: Tensor) -> Tensor:
+        return self.inside(x, ops)
 
 
-class Rescale(_OfBox):
+class Rescale(BoxToBox):
     def output_space(self, space: Space[Any]) -> Space[Any]:
         box = self.take(space)
         self._low, self._high = (_spread(getattr(self.settings, name), box.shape, name) for name in ("low", "high"))
@@ -93,9 +106,9 @@ class Rescale(_OfBox):
             raise ValueError("it needs low below high")
         return spaces.Box(self._low.astype(np.float32), self._high.astype(np.float32))
 
-    def __call__(self, value: Any) -> Any:
-        fraction = (value - self._low) / (self._high - self._low)
-        return self.inside((1 - fraction) * self.box.low + fraction * self.box.high)
+    def apply(self, ops: Ops, x: Tensor) -> Tensor:
+        fraction = (ops.cast(x, np.float64) - self._low) / (self._high - self._low)
+        return self.inside((1 - fraction) * self.box.low + fraction * self.box.high, ops)
 
 
 class Map(Filter):

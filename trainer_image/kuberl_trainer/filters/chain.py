@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from kuberl_api.filters import ActionFilter, Filters, ObservationFilter, RewardF
 from kuberl_trainer import user_code
 from kuberl_trainer.environments.spaces import Path, in_short, leaves, part_of, with_part
 from kuberl_trainer.filters import actions, arrays, images, rewards
-from kuberl_trainer.filters.base import Filter
+from kuberl_trainer.filters.base import ArrayFilter, Filter
 from kuberl_trainer.filters.late import LateFilters
+from kuberl_trainer.networks.ops import Ops, Tensor
 
 _OBSERVATION: dict[str, Callable[[Any], Filter]] = {
     "clip": arrays.Clip,
@@ -72,6 +74,20 @@ class Chain:
 
     def action(self, value: Any) -> Any:
         return _through(self._action[::-1], value)
+
+    def observations_in(self, ops: Ops, batch: Any) -> Any:
+        """For a graph. A custom filter has no place in one."""
+        steps = [
+            (path, partial(one.apply, ops) if isinstance(one, ArrayFilter) else one) for path, one in self._observation
+        ]
+        return _through(steps, batch)
+
+    def box_actions_in(self, ops: Ops, batch: Tensor) -> Tensor:
+        """For a graph, where the agent's actions are a Box or there is no filter."""
+        for _, one in reversed(self._action):
+            assert isinstance(one, actions.BoxToBox)
+            batch = one.apply(ops, batch)
+        return batch
 
     def reset(self) -> None:
         for _, one in (*self._observation, *self._reward, *self._action):
@@ -160,7 +176,7 @@ def _append(
     return changed
 
 
-def _through(chain: Sequence[tuple[Path, Filter]], value: Any) -> Any:
+def _through(chain: Sequence[tuple[Path, Callable[[Any], Any]]], value: Any) -> Any:
     for path, one in chain:
         value = with_part(value, path, one(part_of(value, path))) if path else one(value)
     return value

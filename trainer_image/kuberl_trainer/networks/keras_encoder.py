@@ -26,6 +26,7 @@ class KerasEncoder:
         self._code, self._observations = code, observations
         self._model, self.size = self._build()
         self._names = [f"{name}/keras/{index}-{v.name}" for index, v in enumerate(self._model.trainable_variables)]
+        self._fixed = [variable.numpy() for variable in self._model.non_trainable_variables]
         self._compiled = tf.function(self._forward, jit_compile=True, autograph=False)
         self._loaded: tuple[Tensors | None, Tensors] = (None, {})
         self._most_rows = 0
@@ -76,7 +77,7 @@ class KerasEncoder:
         )
 
     def _forward(self, weights: Tensors, observations: Tensors) -> Tensor:
-        fixed = [variable.value for variable in self._model.non_trainable_variables]
+        fixed = [tf.constant(array) for array in self._fixed]
         features, _ = self._model.stateless_call(
             [weights[name] for name in self._names], fixed, self._inputs(observations)
         )

@@ -92,17 +92,20 @@ def list_checkpoints(store: Store) -> list[Checkpoint]:
     return sorted(found, key=lambda checkpoint: checkpoint.age_order)
 
 
-def read_snapshot(store: Store, checkpoint: Checkpoint) -> Snapshot:
+def read_snapshot(store: Store, checkpoint: Checkpoint, policy_only: bool = False) -> Snapshot:
+    """With `policy_only`, the state's arrays are not read: they may be a replay of gigabytes."""
     checksums = _read_manifest(store, checkpoint.name)["files"]
-    contents = []
-    for file in _FILES:
+
+    def read(file: str) -> bytes:
         data = store.get(checkpoint.key(file))
         if data is None or _checksum(data) != checksums[file]:
             raise MalformedError(f"{file} is missing" if data is None else f"{file} does not match its checksum")
-        contents.append(data)
-    weights, state_arrays, state_text = contents
-    components = join_arrays(state_text, arrays.from_bytes(state_arrays))
-    return Snapshot(checkpoint.progress, arrays.from_bytes(weights), components)
+        return data
+
+    weights, state_arrays, state_text = _FILES
+    text = read(state_text)
+    components = json.loads(text) if policy_only else join_arrays(text, arrays.from_bytes(read(state_arrays)))
+    return Snapshot(checkpoint.progress, arrays.from_bytes(read(weights)), components)
 
 
 def best_first(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
@@ -111,7 +114,9 @@ def best_first(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
     return sorted(evaluated, key=lambda checkpoint: (checkpoint.evaluation_return, checkpoint.age_order), reverse=True)
 
 
-def load_checkpoint(store: Store, which: str = "latest") -> tuple[Checkpoint, Snapshot, list[Checkpoint]] | None:
+def load_checkpoint(
+    store: Store, which: str = "latest", policy_only: bool = False
+) -> tuple[Checkpoint, Snapshot, list[Checkpoint]] | None:
     """The `latest`, `best` or named checkpoint, or the next in line if it is damaged; then all not known to be.
 
     None only if the run never finished one.
@@ -123,7 +128,7 @@ def load_checkpoint(store: Store, which: str = "latest") -> tuple[Checkpoint, Sn
         usable = list_checkpoints(store)
         for checkpoint in _candidates(store, usable, which):
             try:
-                return checkpoint, read_snapshot(store, checkpoint), usable
+                return checkpoint, read_snapshot(store, checkpoint, policy_only), usable
             except MalformedError as error:
                 log.warning("Checkpoint %s is damaged and will not be used: %s", checkpoint.name, error)
                 usable.remove(checkpoint)

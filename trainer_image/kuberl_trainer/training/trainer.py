@@ -6,6 +6,7 @@ from kuberl_api.common import Cadence
 from kuberl_api.report import Result
 from kuberl_trainer import arrays
 from kuberl_trainer.agents.base import Agent
+from kuberl_trainer.environments.stored_spaces import describe_spaces
 from kuberl_trainer.evaluation.backlog import Evaluation
 from kuberl_trainer.hooks.base import Ending, Run
 from kuberl_trainer.hooks.checkpointing import Checkpointing
@@ -49,6 +50,7 @@ class Trainer:
         self._run, spec = monitor.run, agent.spec
         self._learner = FilteredLearner(agent, start.weights)
         self._tally = tally
+        self._facts = {"model": model_of(agent), "spaces": describe_spaces(agent.problem.stream.env)}
         self._components: dict[str, Stateful] = {
             "learner": self._learner,
             "tally": tally,
@@ -177,7 +179,7 @@ class Trainer:
 
     def _snapshot(self) -> Snapshot:
         components = {name: component.state() for name, component in self._components.items()}
-        return Snapshot(self._run.progress(), self._learner.weights(), components | {"model": model_of(self._agent)})
+        return Snapshot(self._run.progress(), self._learner.weights(), components | self._facts)
 
     def _whole_snapshot(self) -> Snapshot:
         snapshot = self._snapshot()

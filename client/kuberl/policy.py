@@ -1,0 +1,54 @@
+"""`kuberl.load_policy`."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from kuberl.trained import Trained
+from kuberl_trainer.agents.base import Agent
+from kuberl_trainer.arrays import Arrays, prefixed
+from kuberl_trainer.environments.vector import require_finite
+from kuberl_trainer.policy import Policy
+from kuberl_trainer.user_code import UserCodeError
+
+
+class TrainedPolicy:
+    """Acts in one environment, with the run's filters, frame stack and memory."""
+
+    def __init__(self, agent: Agent, weights: Arrays, seed: int | None) -> None:
+        self._weights, self._stream = weights, agent.problem.stream
+        self._policy = Policy(agent, 1, np.random.default_rng(seed), evaluating=True)
+        self.observation_space = self._stream.env.observation_space
+        self.action_space = self._stream.env.action_space
+        self.reset()
+
+    def reset(self) -> None:
+        """Call it when an episode begins."""
+        self._stream.chain.reset()
+        self._policy.reset(0)
+
+    def act(self, observation: Any, action_mask: Any = None) -> Any:
+        """The environment's action for one of its observations. Raises ValueError for one that does not fit."""
+        stream = self._stream
+        try:
+            frames = stream.frames.batch([stream.filtered(observation, action_mask)])
+            require_finite(prefixed("observation", frames))
+        except UserCodeError as error:
+            raise ValueError(str(error)) from None
+        actions, _ = self._policy.act(self._weights, frames | self._policy.memory)
+        return stream.chain.action(stream.actions.for_environments(actions)[0])
+
+
+def load_policy(
+    run: str | os.PathLike[str], checkpoint: str = "latest", deterministic: bool | None = None, seed: int | None = None
+) -> TrainedPolicy:
+    """The policy in a run folder, a store's URL or a cluster's `namespace/name`.
+
+    `checkpoint` is latest, best or a name. Unless `deterministic`, which by default is the run's
+    `evaluation.deterministic`, it samples its actions with `seed`.
+    """
+    trained = Trained(os.fspath(run), checkpoint)
+    if deterministic is not None:
+        trained.evaluate_with(deterministic=deterministic)
+    return TrainedPolicy(trained.agent(), trained.weights, seed)

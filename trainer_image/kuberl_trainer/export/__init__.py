@@ -1,0 +1,1 @@
+"""Turns a trained policy into a model that needs no KubeRL."""
