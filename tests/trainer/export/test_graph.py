@@ -50,7 +50,7 @@ CASES = {
     "dqn, a grid of actions": {
         "environment": PENDULUM,
         "agent": "{dqn: {}}",
-        "filters": "{observation: [select: {indices: [0, 2]}, clip: {low: -0.5}], action: [discretize: {bins: 9}]}",
+        "filters": "{observation: [select: {indices: [1, 2]}, clip: {low: -0.5, high: 0.5}], action: [discretize: {bins: 9}]}",
     },
     "dqn, images": {
         "environment": environment("Pixels"),
