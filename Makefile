@@ -27,9 +27,10 @@ format: .venv/dev-installed
 	$(BIN)/ruff check --fix --exit-zero --quiet .
 	$(BIN)/ruff format .
 
-# The CRD, its copy in the chart and the field reference all come from api/.
+# The CRD, its copy in the chart and the field reference come from api/, and the chart's dashboards from dashboards/.
 generate: .venv/dev-installed
 	$(BIN)/python -m kuberl_api.generate .
+	$(BIN)/python -m dashboards
 
 lock: .venv/dev-installed
 	$(LOCK) pyproject.toml --all-extras --group dev -o requirements/dev.txt

@@ -34,6 +34,26 @@ networkPolicy:
   # It allows every other port of the trainer, so turn it off where your own policies deny by default.
   enabled: true
 
+monitoring:
+  # prometheus.io/scrape and prometheus.io/port, on the operator's pods and on trainers that start from now on.
+  scrapeAnnotations: true
+  # These two need the Prometheus operator's CRDs.
+  podMonitor:
+    enabled: false
+    interval: 15s
+  prometheusRule:
+    enabled: false
+  # For both, so that your Prometheus selects them, such as {release: kube-prometheus-stack}.
+  labels: {}
+  # A ConfigMap for each dashboard, which Grafana's sidecar finds by these labels.
+  dashboards:
+    enabled: true
+    labels: {grafana_dashboard: "1"}
+    # Such as {grafana_folder: KubeRL}.
+    annotations: {}
+    # Where the sidecar looks, if not in the release's namespace.
+    namespace: ""
+
 nfs:
   # The only shares that experiments may name, such as [{server: nas.example.com, path: /exports/runs}].
   # With any, the operator gets the right to make and delete PersistentVolumes.

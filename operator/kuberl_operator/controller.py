@@ -3,12 +3,9 @@
 import asyncio
 import logging
 import time
-from collections import Counter
-from typing import get_args
 
 import aiohttp
 
-from kuberl_api.status import Phase
 from kuberl_operator import metrics, watches
 from kuberl_operator.api_client import TROUBLES, Api
 from kuberl_operator.cache import Cache
@@ -59,9 +56,7 @@ class Controller:
         return None
 
     def update_gauges(self) -> None:
-        phases = Counter(found.get("status", {}).get("phase", "Pending") for found in self._cache.experiments())
-        for phase in get_args(Phase):
-            metrics.EXPERIMENTS.labels(phase).set(phases[phase])
+        metrics.describe(self._cache.experiments())
         metrics.QUEUE_DEPTH.set(len(self._queue))
 
     async def _work(self, group: asyncio.TaskGroup) -> None:

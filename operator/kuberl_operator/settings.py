@@ -26,6 +26,7 @@ class Settings(Model):
     # Empty means all of them.
     namespaces: list[str] = Field(default_factory=list)
     network_policy: bool = True
+    scrape_annotations: bool = True
     requests: Requests = Field(default_factory=Requests)
     # For experiments that name none.
     image: str

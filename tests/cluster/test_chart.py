@@ -3,7 +3,10 @@
 import pytest
 import yaml
 
+from dashboards.__main__ import generated_files
+from kuberl_operator.settings import parse_settings
 from tests.cluster.conftest import RELEASE, REPOSITORY
+from tests.support.prometheus import ALERTS
 
 pytestmark = pytest.mark.cluster
 
@@ -14,8 +17,12 @@ def render(cluster, *values):
     return cluster.run("helm", "template", REPOSITORY / "helm/kuberl", "--set", ",".join(values), check=False)
 
 
+def rendered(cluster, *values):
+    return list(filter(None, yaml.safe_load_all(render(cluster, *IMAGES, *values).stdout)))
+
+
 def rendered_objects(cluster, *values):
-    return {found["kind"]: found for found in yaml.safe_load_all(render(cluster, *IMAGES, *values).stdout) if found}
+    return {found["kind"]: found for found in rendered(cluster, *values)}
 
 
 @pytest.mark.parametrize(("given", "missing"), [(IMAGES[0], "trainer.image"), (IMAGES[1], "operator.image")])
@@ -52,6 +59,7 @@ def test_values_reach_the_objects(cluster):
     [
         ("operator.replica=2", "replica"),
         ("defaults.requests.worker.memory=4GB", "/defaults/requests/worker/memory"),
+        ("monitoring.podMonitor.interval=15", "/monitoring/podMonitor/interval"),
         ("defaults.dataStore.s3.endpoint=minio", "bucket"),
         ("watchNamespaces={a},nfs.allowedShares[0].server=nas,nfs.allowedShares[0].path=/a", "needs a ClusterRole"),
     ],
@@ -63,7 +71,35 @@ def test_wrong_values_are_refused(cluster, values, cause):
 def test_listed_namespaces_without_the_crd_need_nothing_cluster_wide(cluster):
     objects = rendered_objects(cluster, "watchNamespaces={a,b}", "crds.install=false")
 
-    assert set(objects) == {"ServiceAccount", "Role", "RoleBinding", "Deployment", "PodDisruptionBudget"}
+    assert set(objects) == {"ServiceAccount", "Role", "RoleBinding", "Deployment", "PodDisruptionBudget", "ConfigMap"}
+
+
+def test_the_dashboards_arrive_whole_where_the_sidecar_looks(cluster):
+    values = "monitoring.dashboards.namespace=grafana,monitoring.dashboards.annotations.grafana_folder=RL"
+
+    maps = [found for found in rendered(cluster, values) if found["kind"] == "ConfigMap"]
+
+    assert {name: text for found in maps for name, text in found["data"].items()} == generated_files()
+    for metadata in (found["metadata"] for found in maps):
+        assert (metadata["namespace"], metadata["annotations"]) == ("grafana", {"grafana_folder": "RL"})
+        assert metadata["labels"]["grafana_dashboard"] == "1"
+
+
+def test_the_prometheus_operator_can_take_over_from_the_annotations(cluster):
+    values = ("podMonitor.enabled=true", "prometheusRule.enabled=true", "labels.release=stack")
+    values += ("scrapeAnnotations=false", "dashboards.enabled=false")
+
+    objects = rendered(cluster, "watchNamespaces={a,b}", *(f"monitoring.{value}" for value in values))
+
+    theirs = [found for found in objects if found["apiVersion"] == "monitoring.coreos.com/v1"]
+    specs = {found["metadata"]["name"].removeprefix("release-name-"): found["spec"] for found in theirs}
+    assert [found["metadata"]["labels"]["release"] for found in theirs] == ["stack"] * 3
+    assert specs["alerts"] == yaml.safe_load(ALERTS.read_text())
+    assert specs["trainers"]["namespaceSelector"] == {"matchNames": ["a", "b"]}
+    by_kind = {found["kind"]: found for found in objects}
+    pod = by_kind["Deployment"]["spec"]["template"]
+    assert ("ConfigMap" in by_kind, "annotations" in pod["metadata"]) == (False, False)
+    assert not parse_settings(pod["spec"]["containers"][0]["env"][0]["value"]).scrape_annotations
 
 
 def test_by_default_the_operator_has_no_right_to_persistent_volumes(cluster):

@@ -8,6 +8,8 @@ import pytest
 from tests.cluster.conftest import REPOSITORY
 from tests.cluster.kubectl import eventually
 from tests.cluster.manifests import core_object, experiment, pod_on_claim
+from tests.cluster.monitoring import Prometheus
+from tests.support.prometheus import ALERTS
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("trainer_image")]
 
@@ -61,18 +63,69 @@ def test_a_deleted_worker_is_replaced_by_one_that_delivers(namespace):
     assert (status["attempts"], status.get("failures")) == (2, None)
 
 
-def test_a_run_scales_refuses_strangers_and_is_suspended_and_resumed(namespace):
+# Has all that a panel can show: a replay, an environment's info, a hook's value and evaluations.
+WATCHED = {
+    "environment": {"id": "FrozenLake-v1", "infoKeys": ["prob"]},
+    "agent": {"dqn": {}},
+    "network": {"hidden": [16]},
+    "code": {"configMap": "hook"},
+    "hooks": [{"entryPoint": "hook:note", "every": {"updates": 1}}],
+    "evaluation": {"every": {"seconds": 3}, "episodes": 1},
+    "checkpoints": {"every": {"seconds": 3}},
+    "stop": {"steps": 10**9},
+}
+
+
+def see_it_monitored(prometheus, release, namespace):
+    """With one worker left of three. Each pod is scraped in both ways, and must count once."""
+    ours, operator = f'{{namespace="{namespace.name}"}}', release.namespace.name
+    late_comers = ("kuberl_best_evaluation_return", "kuberl_loss", "kuberl_checkpoint_timestamp_seconds", "ALERTS")
+    for sign in (
+        *(f"count_over_time({name}{ours}[1m]) > 2" for name in late_comers),
+        "increase(kuberl_reconcile_seconds_count[20s]) > 0",
+        "max(max_over_time(kuberl_workers_connected[3s])) == 1",
+    ):
+        eventually(lambda sign=sign: prometheus.query(sign))
+    assert len(prometheus.query("up")) == len(prometheus.query("max_over_time(up[1m]) == 1")) == 6
+    assert prometheus.labels(
+        "last_over_time(kuberl_env_steps_total[1m])", "job", "namespace", "exported_namespace"
+    ) == {
+        (f"{operator}-trainers", namespace.name, None),
+        ("annotations", namespace.name, namespace.name),
+    }
+    assert prometheus.labels(f"ALERTS{ours}", "alertname", "experiment", "reason") == {
+        ("KubeRLExperimentFailed", "late", "DeadlineExceeded")
+    }
+    in_alerts = set(re.findall(r"kuberl_\w+", ALERTS.read_text()))
+    assert [name for name in in_alerts if not prometheus.query(f"last_over_time({name}[1m])")] == []
+
+    one = prometheus.panels("experiment", namespace=namespace.name, experiment="run")
+    many, operators = prometheus.panels("comparison"), prometheus.panels("operator", namespace=operator)
+    assert [title for panels in (one, many, operators) for title, numbers in panels.items() if not numbers] == []
+    assert one["Workers: Connected"] == one["Workers: Desired"] == operators["Leaders: Leaders"] == [1]
+    assert sum(one["Where the time goes: {{phase}}"]) == pytest.approx(1)
+    assert 0 < one["Waiting for workers: Waiting for workers"][0] < 1
+    assert {len(numbers) for numbers in many.values()} == {1}
+    assert {("epsilon",), ("meanQ",)} <= prometheus.labels("last_over_time(kuberl_diagnostic[1m])", "name")
+
+
+def test_a_run_scales_is_monitored_refuses_strangers_and_is_suspended_and_resumed(namespace, release, tmp_path):
     # The other's trainer is never scheduled, so that it costs nothing; its credential is all that is needed.
     idle = {"trainer": {"resources": {"requests": {"cpu": 100000}}}, "workers": {"replicas": 0}}
-    namespace.apply(experiment("run", stop={"steps": 10**9}), experiment("other", **idle))
+    hook = core_object("ConfigMap", "hook", data={"hook.py": "def note(run): run.log('mine', 1)"})
+    late = experiment("late", activeDeadlineSeconds=1, **idle)
+    namespace.apply(hook, experiment("run", **WATCHED), experiment("other", **idle), late)
     eventually(lambda: namespace.steps("run"))
 
     def connected():
         return namespace.metrics("run-trainer-1")("kuberl_workers_connected")
 
-    for replicas in (3, 1):
-        namespace.kubectl("scale", "rlexp/run", f"--replicas={replicas}")
-        eventually(lambda replicas=replicas: connected() == replicas)
+    with Prometheus(release, namespace, tmp_path) as prometheus:
+        prometheus.start()
+        for replicas in (3, 1):
+            namespace.kubectl("scale", "rlexp/run", f"--replicas={replicas}")
+            eventually(lambda replicas=replicas: connected() == replicas)
+        see_it_monitored(prometheus, release, namespace)
     assert namespace.status("run")["attempts"] == 1
 
     ours, theirs = (f"{name}-{namespace.find(f'rlexp/{name}')['metadata']['uid']}" for name in ("run", "other"))

@@ -101,3 +101,26 @@ def test_the_codes_config_map_is_needed_until_the_run_has_trained(steps, optiona
 
     volumes = story.settle().children["Pod", "run-trainer-2"]["spec"]["volumes"]
     assert {"name": "code", "configMap": {"name": "mine", "optional": optional}} in volumes
+
+
+def scrape_annotations(story, pod):
+    annotations = story.pod(pod).body["metadata"]["annotations"]
+    return {name.removeprefix("prometheus.io/"): value for name, value in annotations.items() if "prometheus" in name}
+
+
+def test_only_the_trainer_invites_scrapers_and_its_template_may_decline():
+    story = Story().settle()
+    declining = Story(trainer={"podTemplate": {"metadata": {"annotations": {"prometheus.io/scrape": "false"}}}})
+
+    assert scrape_annotations(story, "run-trainer-1") == {"scrape": "true", "port": "9090"}
+    assert scrape_annotations(story, "run-worker-0-0") == {}
+    assert scrape_annotations(declining.settle(), "run-trainer-1")["scrape"] == "false"
+
+
+def test_turning_scrape_annotations_on_replaces_no_pod():
+    story = Story()
+    settings, story.settings = story.settings, story.settings.model_copy(update={"scrape_annotations": False})
+    story.settle().settings = settings
+
+    assert not story.step()
+    assert scrape_annotations(story, "run-trainer-1") == {}

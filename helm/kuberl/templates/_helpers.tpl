@@ -20,6 +20,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- $_ := set $settings "lease" (dict "namespace" .Release.Namespace "name" (include "kuberl.operatorName" .)) }}
 {{- $_ := set $settings "namespaces" .Values.watchNamespaces }}
 {{- $_ := set $settings "networkPolicy" .Values.networkPolicy.enabled }}
+{{- $_ := set $settings "scrapeAnnotations" .Values.monitoring.scrapeAnnotations }}
 {{- $_ := set $settings "requests" .Values.defaults.requests }}
 {{- with .Values.defaults.dataStore }}{{ $_ := set $settings "dataStore" . }}{{ end }}
 {{- toJson $settings }}
@@ -35,7 +36,16 @@ metadata:
   labels: {{- include "kuberl.labels" (first .) | nindent 4 }}
 {{- end }}
 
-{{- /* Takes the same, and the role's kind. */}}
+{{- /* Takes the root, what follows the release's name, a namespace that may be empty, and more labels. */}}
+{{- define "kuberl.monitoringMetadata" -}}
+{{- $root := first . -}}
+metadata:
+  name: {{ $root.Release.Name }}-{{ index . 1 }}
+  namespace: {{ index . 2 | default $root.Release.Namespace | quote }}
+  labels: {{- merge (dict) (last .) (include "kuberl.labels" $root | fromYaml) | toYaml | nindent 4 }}
+{{- end }}
+
+{{- /* Takes what kuberl.roleMetadata does, and the role's kind. */}}
 {{- define "kuberl.binding" -}}
 {{- $root := first . -}}
 apiVersion: rbac.authorization.k8s.io/v1

@@ -11,6 +11,9 @@ spec:
   template:
     metadata:
       labels: {{- include "kuberl.labels" . | nindent 8 }}
+      {{- if .Values.monitoring.scrapeAnnotations }}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9090"}
+      {{- end }}
     spec:
       serviceAccountName: {{ include "kuberl.operatorName" . }}
       {{- with .Values.operator.imagePullSecrets }}

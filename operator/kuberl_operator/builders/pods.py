@@ -73,6 +73,12 @@ def worker(experiment: RLExperiment, index: int, replacement: int, requests: Obj
     return pod
 
 
+def invite_scrapers(trainer_pod: Object) -> None:
+    """A pod template has the last word, so that it can opt out, or name a port of its own."""
+    invitation = {"prometheus.io/scrape": "true", "prometheus.io/port": str(pod_contract.METRICS_PORT)}
+    trainer_pod["metadata"]["annotations"] = invitation | trainer_pod["metadata"]["annotations"]
+
+
 def check_templates(experiment: RLExperiment) -> None:
     """Raises InputError, so that no running pod is given up for one that cannot be built."""
     if experiment.spec.trainer.pod_template:

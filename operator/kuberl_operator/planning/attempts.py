@@ -70,6 +70,8 @@ def _start(plan: Plan, experiment: RLExperiment, settings: Settings) -> None:
     attempt = plan.status.attempts or 1
     has_trained = plan.status.progress is not None and plan.status.progress.steps > 0
     pod = pods.trainer(experiment, attempt, settings.requests.trainer, has_trained)
+    if settings.scrape_annotations:
+        pods.invite_scrapers(pod)
     started = Event("Normal", "TrainerCreated", f"Created pod {name_of(pod)} for attempt {attempt}.")
     # Asking for the Secret is the only way to learn whether it is still there.
     plan.create += [Creation(supports.credential(experiment)), Creation(pod, started)]

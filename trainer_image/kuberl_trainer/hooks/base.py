@@ -34,13 +34,16 @@ class Run:
         self.seconds = 0.0
         # The latest value of each metric, by its name in the history.
         self.metrics: dict[str, float] = {}
+        # Those of the names that came through `log`.
+        self.logged: set[str] = set()
         # The name of the checkpoint that was written last.
         self.checkpoint: str | None = None
         self.ending: Ending | None = None
 
     def log(self, name: str, value: float) -> None:
-        """Sets a metric of your own, which enters the history and TensorBoard."""
-        self.metrics[check_metric_name(name)] = float(value)
+        """Sets a metric of your own, which enters the history, TensorBoard and Prometheus."""
+        self.logged.add(check_metric_name(name))
+        self.metrics[name] = float(value)
 
     def stop(self, message: str = "A hook stopped the run.") -> None:
         """Completes the run, with a final evaluation and checkpoint."""

@@ -1,5 +1,6 @@
 """The trainer's Prometheus metrics, read from the monitor at each scrape, so training pays nothing for them."""
 
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,37 +10,80 @@ from prometheus_client.registry import Collector
 from kuberl_api.metadata import Metadata
 from kuberl_trainer.training.monitor import Monitor
 
+# In each family whose names users choose. Prometheus keeps every series that it has ever seen.
+MAX_NAMES = 100
+MAX_NAME_LENGTH = 128
+
+# The entries of `run.metrics` that are a metric each.
+_GAUGES = {
+    "meanReturn": ("episode_return", "Mean return of the last 100 training episodes."),
+    "meanLength": ("episode_length", "Mean steps of the last 100 training episodes."),
+    "evaluationReturn": ("evaluation_return", "Mean return of the last evaluation."),
+    "bestEvaluationReturn": ("best_evaluation_return", "The highest of all evaluations."),
+    "policyLag": ("policy_lag", "Versions between the acting and the learning policy."),
+    "replaySize": ("replay_size", "Steps that the replay can sample."),
+}
+# All other entries are told apart by the label `name`, in one of these.
+_NAMED = {
+    "loss": "The last update's losses.",
+    "diagnostic": "The other figures that the agent's learner gives.",
+    "episode_info": "Means of the environment's info over the last 100 training episodes.",
+    "hook_value": "What hooks have logged.",
+}
+_PREFIXES = {"loss/": "loss", "info/": "episode_info"}
+
 
 class TrainerMetrics(Collector):
     def __init__(self, monitor: Monitor, metadata: Metadata) -> None:
         self._monitor = monitor
         self._labels = {"namespace": metadata.namespace, "experiment": metadata.name}
+        self._start_time = time.time()
+        self._admitted: dict[str, set[str]] = {family: set() for family in _NAMED}
 
     def collect(self) -> Iterator[Metric]:
         monitor, run = self._monitor, self._monitor.run
-        metrics = run.metrics.copy()
-        losses = {name.removeprefix("loss/"): value for name, value in metrics.items() if name.startswith("loss/")}
-        yield self._family("env_steps_total", "Steps learned from.", run.steps)
-        yield self._family("episodes_total", "Training episodes that have ended.", run.episodes)
-        yield self._family("updates_total", "Calls of the learner.", run.updates)
-        yield self._family("episode_return", "Mean return of the last 100 episodes.", metrics.get("meanReturn"))
-        yield self._family("evaluation_return", "Mean return of the last evaluation.", metrics.get("evaluationReturn"))
-        yield self._family("loss", "The last update's losses.", losses, "name")
-        yield self._family(
-            "policy_lag", "Versions between the acting and the learning policy.", metrics.get("policyLag")
-        )
-        yield self._family("replay_size", "Steps that the replay can sample.", metrics.get("replaySize"))
+        # A resumed run's leap from 0 to its checkpoint would count as speed.
+        if monitor.knows_its_start:
+            yield self._family("env_steps_total", "Steps learned from.", run.steps)
+            yield self._family("episodes_total", "Training episodes that have ended.", run.episodes)
+            yield self._family("updates_total", "Calls of the learner.", run.updates)
+        yield from self._figures(run.metrics.copy())
         yield self._family("received_bytes_total", "Chunks from workers, as they were sent.", monitor.received_bytes)
         yield self._family("workers_connected", "Workers that are ready for credit.", monitor.workers)
         yield self._family(
             "worker_steps_total", "Steps received, by worker index.", monitor.worker_steps.copy(), "worker"
         )
+        yield self._family("start_timestamp_seconds", "When this trainer started.", self._start_time)
         yield self._family(
             "checkpoint_timestamp_seconds", "When the last checkpoint was whole.", monitor.checkpoint_time
         )
         yield self._family(
             "phase_seconds_total", "Where the trainer's time goes.", monitor.phase_seconds.copy(), "phase"
         )
+
+    def _figures(self, metrics: dict[str, float]) -> Iterator[Metric]:
+        metrics.pop("stepsPerSecond", None)  # A mean since the start; rate() says more.
+        for entry, (name, meaning) in _GAUGES.items():
+            yield self._family(name, meaning, metrics.pop(entry, None))
+        named: dict[str, dict[str, float]] = {family: {} for family in _NAMED}
+        for entry, value in metrics.items():
+            family, name = self._place(entry)
+            admitted = self._admitted[family]
+            if len(admitted) < MAX_NAMES and 0 < len(name) <= MAX_NAME_LENGTH and name.isprintable():
+                admitted.add(name)
+            if name in admitted:
+                named[family][name] = value
+        for family, meaning in _NAMED.items():
+            yield self._family(family, meaning, named[family], "name")
+        omitted = len(metrics) - sum(map(len, named.values()))
+        yield self._family("omitted_names", "Names that were too many, too long or not printable.", omitted)
+
+    def _place(self, entry: str) -> tuple[str, str]:
+        """Its family, and its name there."""
+        if entry in self._monitor.run.logged:
+            return "hook_value", entry
+        prefix = next(filter(entry.startswith, _PREFIXES), "")
+        return _PREFIXES.get(prefix, "diagnostic"), entry.removeprefix(prefix)
 
     def _family(self, name: str, meaning: str, values: Mapping[Any, float] | float | None, label: str = "") -> Metric:
         kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily

@@ -14,6 +14,8 @@ class Monitor:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.stage = "Starting"
+        # Whether the run's counters have been read from its checkpoint, if it has one.
+        self.knows_its_start = False
         self.workers = 0
         self.worker_steps: Counter[int] = Counter()
         self.received_bytes = 0

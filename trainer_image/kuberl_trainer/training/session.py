@@ -74,6 +74,7 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str]) -> Result:
     hooks = user_hooks(spec.hooks)
     start = find_start(launch, agent)
     tally = Tally(monitor.run, start.snapshot.progress)
+    monitor.knows_its_start = True
 
     attempt = Attempt(launch.store, start.origin)
     if code is not None and code != stored_code:

@@ -1,0 +1,1 @@
+"""The Grafana dashboards. `make generate` writes them into the chart."""
