@@ -116,3 +116,22 @@ def export(run: str, **options: Any) -> None:
     from kuberl.export import export_run
 
     click.echo(export_run(run, **options))
+
+
+@main.command()
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path, readable=False),
+    default="report.html",
+    metavar="FILE.html",
+    help="The page. [default: report.html]",
+)
+def report(runs: tuple[str, ...], out: Path) -> None:
+    """Compares runs on one HTML page that works offline.
+
+    Each RUN is a run, or a folder of runs such as runs/. Those that differ only in seed share a band.
+    """
+    from kuberl.report.command import write_report
+
+    click.echo("\n".join(write_report(runs, out)))

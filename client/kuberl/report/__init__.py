@@ -1,0 +1,1 @@
+"""`kuberl report`: one HTML page that compares runs, and works offline."""

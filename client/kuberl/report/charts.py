@@ -1,0 +1,131 @@
+"""Chooses the charts, and gives the script their numbers, within a budget that bounds the page's size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kuberl.report.curves import AXES, Curve, Numbers, band
+from kuberl.report.groups import Group
+from kuberl.report.reading import RunRecord
+from kuberl.report.wording import figure
+from kuberl_trainer.run_folder.history import PHASE_PREFIX, Series
+
+MAX_DIAGNOSTICS = 40
+# A number takes about 8 bytes, beside the 4.7 MB of plotly.js.
+_NUMBERS = 400_000
+_MOST_POINTS, _FEWEST_POINTS = 500, 8
+# A return is drawn larger, and matters more.
+_RETURN_WEIGHT = 3
+_COUNTERS = ("time", "steps", "seconds", "episodes", "updates", "gradientSteps")
+_SHOWN_ELSEWHERE = (*_COUNTERS, "meanReturn", "evaluationReturn", "bestEvaluationReturn", "returnDeviation")
+_TITLES = {
+    "meanLength": "Episode length",
+    "loss/policy": "Policy loss",
+    "loss/value": "Value loss",
+    "loss/q": "Q loss",
+    "meanQ": "Mean Q value",
+    "entropy": "Entropy",
+    "approxKl": "Approximate KL",
+    "clipFraction": "Clip fraction",
+    "explainedVariance": "Explained variance",
+    "gradientNorm": "Gradient norm",
+    "epsilon": "Epsilon",
+    "temperature": "Temperature",
+    "learningRate": "Learning rate",
+    "replaySize": "Replay size",
+    "policyLag": "Policy lag",
+    "stepsPerSecond": "Steps per second",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    title: str
+    series: Series
+    metric: str
+    groups: Sequence[Group]
+
+    def curves(self, group: Group) -> dict[RunRecord, Curve]:
+        runs = group.runs if group in self.groups else []
+        return {run: run.curves[self.series][self.metric] for run in runs if self.metric in run.curves[self.series]}
+
+    @property
+    def all_curves(self) -> list[Curve]:
+        return [curve for group in self.groups for curve in self.curves(group).values()]
+
+    @property
+    def is_return(self) -> bool:
+        return self.metric == "meanReturn"
+
+    @property
+    def constant(self) -> str | None:
+        """Its one value, if no run has another."""
+        ends = {end for curve in self.all_curves for end in (curve.values.min(), curve.values.max())}
+        return figure(ends.pop()) if len(ends) == 1 else None
+
+
+def return_charts(groups: Sequence[Group]) -> list[Chart]:
+    """Two environments' returns have no common scale."""
+    environments = dict.fromkeys(group.environment for group in groups)
+    titles: dict[Series, str] = {"training": "Training return", "evaluation": "Evaluation return"}
+    return [
+        Chart(
+            f"{title}: {environment}" if len(environments) > 1 else title,
+            series,
+            "meanReturn",
+            [group for group in groups if group.environment == environment],
+        )
+        for environment in environments
+        for series, title in titles.items()
+    ]
+
+
+def diagnostic_charts(groups: Sequence[Group]) -> list[Chart]:
+    def names(series: Series) -> list[str]:
+        found = {name for group in groups for run in group.runs for name in run.curves[series]}
+        found = {name for name in found if name not in _SHOWN_ELSEWHERE and not name.startswith(PHASE_PREFIX)}
+        return [name for name in _TITLES if name in found] + sorted(found - _TITLES.keys())
+
+    return [Chart(_TITLES.get(name, name), "training", name, groups) for name in names("training")] + [
+        Chart(f"{name} in evaluation", "evaluation", name, groups)
+        for name in names("evaluation")
+        if name.startswith("info/")
+    ]
+
+
+def chart_data(charts: Sequence[Chart], groups: Sequence[Group]) -> dict[str, Any]:
+    def weight(chart: Chart) -> int:
+        return _RETURN_WEIGHT if chart.is_return else 1
+
+    # A point of a curve is three numbers, and of a band five on each of two axes.
+    sizes = [(weight(chart), len(chart.curves(group))) for chart in charts for group in groups]
+    cost = sum(times * (3 * count + 10 * (count > 1)) for times, count in sizes)
+    points = max(_FEWEST_POINTS, min(_MOST_POINTS, _NUMBERS // max(cost, 1)))
+    return {
+        "groups": [{"label": group.label, "colour": group.colour} for group in groups],
+        "charts": [
+            {
+                "title": chart.title,
+                "isReturn": chart.is_return,
+                "groups": [_group_data(chart.curves(group), points * weight(chart)) for group in groups],
+            }
+            for chart in charts
+        ],
+    }
+
+
+def _group_data(curves: dict[RunRecord, Curve], points: int) -> dict[str, Any]:
+    runs = [{"seed": run.experiment.spec.seed} | _lists(curve.thinned(points)) for run, curve in curves.items()]
+    # Lone points, such as final evaluations, are better seen one by one.
+    if len(curves) < 2 or all(len(curve.values) == 1 for curve in curves.values()):
+        return {"runs": runs}
+    return {"runs": runs, "band": {axis: _lists(band(list(curves.values()), axis, points)) for axis in AXES}}
+
+
+def _lists(arrays: object) -> dict[str, list[float]]:
+    return {name: _rounded(values, name in (*AXES, "x")) for name, values in vars(arrays).items()}
+
+
+def _rounded(values: Numbers, is_place: bool) -> list[float]:
+    rounded = [round(value, 2) if is_place else float(f"{value:.5g}") for value in values.astype(float).tolist()]
+    return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in rounded]

@@ -1,0 +1,47 @@
+"""From the command's arguments to the file."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+
+from kuberl.report.groups import group_runs
+from kuberl.report.page import page
+from kuberl.report.reading import read_runs
+from kuberl.report.wording import counted
+from kuberl_api.errors import InputError
+
+
+def write_report(names: Sequence[str], out: Path) -> list[str]:
+    """Gives the lines to print."""
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out {out} must name a file that ends in .html, such as report.html")
+    runs, left_out = read_runs(names)
+    groups = group_runs(runs)
+    data = page(groups, left_out).encode(errors="replace")
+    try:
+        _replace(Path(os.path.realpath(out)), data)
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}. Choose another --out.") from None
+    return [
+        *(f"Left out: {''.join(sign if sign.isprintable() else ' ' for sign in why)}" for why in left_out),
+        f"Wrote {out}: {counted(len(runs), 'run')} in {counted(len(groups), 'group')}, {len(data) / 1e6:.1f} MB",
+    ]
+
+
+def _replace(target: Path, data: bytes) -> None:
+    """An earlier file stays until the new one is whole."""
+    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        raise OSError(0, "it is read-only" if target.is_file() else "it is not a file")
+    if not target.parent.exists():
+        target.parent.mkdir(parents=True)
+    unfinished = target.with_name(f".unfinished-{secrets.token_hex(6)}")
+    try:
+        unfinished.write_bytes(data)
+        if target.exists():
+            unfinished.chmod(target.stat().st_mode)
+        unfinished.replace(target)
+    finally:
+        with contextlib.suppress(OSError):
+            unfinished.unlink()

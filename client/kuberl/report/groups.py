@@ -1,0 +1,120 @@
+"""Runs that differ only in seed, name or place make a group. The settings that differ tell the groups apart."""
+
+import itertools
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kuberl.report.reading import RunRecord
+from kuberl.report.wording import counted, cut
+from kuberl_trainer.run_folder.description import PLACE
+
+Settings = dict[str, str]
+
+_WITHOUT_EFFECT = (
+    *PLACE,
+    "seed",
+    "activeDeadlineSeconds",
+    "backoffLimit",
+    "imagePullSecrets",
+    "logging",
+    "serviceAccountName",
+    "suspend",
+    "ttlSecondsAfterFinished",
+)
+# The first eight stay apart for colour-blind readers (Okabe and Ito, with darker stand-ins for yellow and black).
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6f4bb8", "#444444")
+_MORE_COLOURS = ("#8c564b", "#9a9a00", "#c2185b", "#00838f")
+_SETTINGS_IN_A_LABEL = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    label: str
+    colour: str
+    settings: Settings
+    runs: list[RunRecord]
+
+    @property
+    def environment(self) -> str:
+        return next(
+            self.settings[path] for path in ("environment.id", "environment.entryPoint") if path in self.settings
+        )
+
+    @property
+    def size(self) -> str:
+        seeds = {run.experiment.spec.seed for run in self.runs}
+        return counted(len(self.runs), "seed" if len(seeds) == len(self.runs) else "run")
+
+
+def group_runs(runs: Sequence[RunRecord]) -> list[Group]:
+    members: dict[tuple[tuple[str, str], ...], list[RunRecord]] = {}
+    for run in sorted(runs, key=lambda run: run.experiment.spec.seed):
+        members.setdefault(tuple(sorted(_settings(run).items())), []).append(run)
+    named = [(_shared_name(these), _settings(these[0]), these) for these in members.values()]
+    named.sort(key=lambda one: (one[0], [_natural(value) for value in one[1].values()]))
+    colours, seen, groups = _COLOURS + _MORE_COLOURS, Counter[str](), []
+    for index, (name, settings, these) in enumerate(named):
+        label = _label(name, settings, [other for same, other, _ in named if same == name])
+        seen[label] += 1
+        label += f" ({seen[label]})" if seen[label] > 1 else ""
+        groups.append(Group(label, colours[index % len(colours)], settings, these))
+    return groups
+
+
+def differing(settings: Sequence[Settings]) -> list[str]:
+    paths = dict.fromkeys(path for one in settings for path in one)
+    order = list(dict.fromkeys(path.partition(".")[0] for path in paths))
+    different = [path for path in paths if len({one.get(path) for one in settings}) > 1]
+    return sorted(different, key=lambda path: order.index(path.partition(".")[0]))
+
+
+def _settings(run: RunRecord) -> Settings:
+    spec = run.experiment.spec
+    fields = {name: value for name, value in spec.to_json().items() if name not in _WITHOUT_EFFECT}
+    # With the kind apart, two agents' learning rates share a row.
+    kind = spec.agent.chosen[0]
+    fields["agent"] = {"kind": kind} | fields["agent"][kind]
+    fields["code"] = {"digest": run.code_digest, "requirements": spec.code and spec.code.requirements}
+    return dict(one for name, value in fields.items() for one in _flattened(name, value))
+
+
+def _flattened(path: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _flattened(f"{path}.{key}", item)
+    elif value not in (None, []):
+        yield path, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
+def _natural(value: str) -> tuple[float, str]:
+    return (float(value), "") if re.fullmatch(r"-?\d+(\.\d+)?(e[-+]?\d+)?", value) else (0, value)
+
+
+def _shared_name(runs: Sequence[RunRecord]) -> str:
+    """ppo-seed-1 and ppo-seed-2 are ppo."""
+    names = {run.experiment.metadata.name for run in runs}
+    if len(names) == 1:
+        return names.pop()
+    words = zip(*(name.split("-") for name in names), strict=False)
+    shared = "-".join(same[0] for same in itertools.takewhile(lambda these: len(set(these)) == 1, words))
+    return shared.removesuffix("-seed") or f"{min(names)} and others"
+
+
+def _label(name: str, settings: Settings, namesakes: Sequence[Settings]) -> str:
+    """The name, and the few settings that tell it from its namesakes."""
+    telling: list[str] = []
+    for path in differing(namesakes):
+        before, after = ({tuple(map(one.get, paths)) for one in namesakes} for paths in (telling, [*telling, path]))
+        if len(after) > len(before):
+            telling.append(path)
+    leaves = Counter(path.rpartition(".")[2] for path in telling)
+    words = []
+    for path in telling[:_SETTINGS_IN_A_LABEL]:
+        leaf, value = path.rpartition(".")[2], cut(settings.get(path, "unset"), 30)
+        short = path if leaves[leaf] > 1 or len(leaf) < 6 else leaf
+        words.append(value if path in ("agent.kind", "environment.id") else f"{cut(short, 40)} {value}")
+    return f"{name} · {', '.join(words)}" if words else name

@@ -1,0 +1,104 @@
+"""Puts the sections, the numbers and the scripts into one page."""
+
+import base64
+import hashlib
+import json
+import time
+from collections.abc import Sequence
+from importlib.resources import files
+from xml.etree.ElementTree import Element, tostring
+
+from kuberl.report import tables
+from kuberl.report.charts import MAX_DIAGNOSTICS, Chart, chart_data, diagnostic_charts, return_charts
+from kuberl.report.groups import Group
+from kuberl.report.markup import section, swatch, tag
+from kuberl.report.wording import counted, cut
+
+_ABOUT_CURVES = (
+    "The training return is the mean of the last 100 episodes. A band spans a group's lowest and highest seed around "
+    "their mean, which is dotted where some seeds have no value. Drag to zoom all charts, and double-click to go back."
+)
+
+
+def page(groups: Sequence[Group], left_out: Sequence[str]) -> str:
+    returns, diagnostics = return_charts(groups), diagnostic_charts(groups)
+    varying = [chart for chart in diagnostics if chart.constant is None]
+    charts = returns + varying[:MAX_DIAGNOSTICS]
+    figures = [_figure(chart, index) for index, chart in enumerate(charts)]
+    constants = [f"{chart.title} {chart.constant}" for chart in diagnostics if chart not in varying]
+    sections = [
+        section("Returns", tag("div.charts.large", *figures[: len(returns)]), tag("p.note", _ABOUT_CURVES)),
+        tables.results(groups, left_out),
+        tables.time_spent(groups),
+        tables.settings(groups),
+    ]
+    if diagnostics:
+        notes = {"The same throughout": constants, "Not drawn": [chart.title for chart in varying[MAX_DIAGNOSTICS:]]}
+        lines = (tag("p.note", f"{words}: {cut(', '.join(names), 2000)}.") for words, names in notes.items() if names)
+        sections.append(section("Diagnostics", tag("div.charts", *figures[len(returns) :]), *lines))
+
+    environments = list(dict.fromkeys(group.environment for group in groups))
+    title = ", ".join(environments) if len(environments) <= 3 else counted(len(environments), "environment")
+    runs = counted(sum(len(group.runs) for group in groups), "run")
+    about = f"{runs} in {counted(len(groups), 'group')} · KubeRL report of {time.strftime('%Y-%m-%d %H:%M %Z')}"
+    header = tag("header", tag("h1", title), tag("p", about))
+    return _document(title, chart_data(charts, groups), header, _controls(groups), tag("main", *sections))
+
+
+def _figure(chart: Chart, index: int) -> Element:
+    nothing = "No episode has ended yet." if chart.series == "training" else "No evaluation yet."
+    body = tag("div.plot", data_chart=str(index)) if chart.all_curves else tag("p.empty", nothing)
+    return tag("figure", tag("figcaption", chart.title, title=chart.metric), body)
+
+
+def _controls(groups: Sequence[Group]) -> Element:
+    def choice(name: str, about: str, options: dict[str, str]) -> Element:
+        inputs = [tag("input", type="radio", name=name, value=value) for value in options]
+        inputs[0].set("checked", "")
+        labels = (tag("label", one, words) for one, words in zip(inputs, options.values(), strict=True))
+        return tag("div.choice", *labels, role="radiogroup", aria_label=about)
+
+    legend = (
+        tag(
+            "label",
+            tag("input", type="checkbox", name="group", value=str(index), checked=""),
+            swatch(one.colour),
+            one.label,
+        )
+        for index, one in enumerate(groups)
+    )
+    views = {"band": "Bands", "runs": "Each run"}
+    return tag(
+        "form",
+        tag("div.legend", *legend),
+        choice("axis", "Horizontal axis", {"steps": "Steps", "seconds": "Time"}),
+        choice("view", "Seeds", views) if any(len(group.runs) > 1 for group in groups) else None,
+        choice("scale", "Vertical axis, where all values are positive", {"linear": "Linear", "log": "Log"}),
+        autocomplete="off",
+    )
+
+
+def _document(title: str, data: object, *body: Element) -> str:
+    from plotly.offline import get_plotlyjs
+
+    here = files("kuberl.report")
+    scripts = [get_plotlyjs(), (here / "page.js").read_text("utf-8")]
+    digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
+    # The browser itself then refuses any request, and any script but these two.
+    policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; script-src "
+    policy += " ".join(f"'sha256-{digest}'" for digest in digests)
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"{title} · KubeRL report"),
+        tag("link", rel="icon", href="data:,"),
+        tag("style", (here / "page.css").read_text("utf-8")),
+    )
+    # A script's content is not escaped, and a `<` could end it.
+    numbers = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    ending = [tag("script", numbers, type="application/json", id="data"), *(tag("script", one) for one in scripts)]
+    return "<!DOCTYPE html>\n" + tostring(
+        tag("html", head, tag("body", *body, *ending), lang="en"), "unicode", method="html"
+    )

@@ -1,0 +1,152 @@
+"""The sections that need no script: results, where the time went, and settings."""
+
+import statistics
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from xml.etree.ElementTree import Element
+
+from kuberl.report import verdicts
+from kuberl.report.groups import Group, differing
+from kuberl.report.markup import Content, section, swatch, table, tag
+from kuberl.report.reading import RunRecord
+from kuberl.report.verdicts import Verdict
+from kuberl.report.wording import MISSING, counted, cut, duration, figure
+from kuberl_api.report import Result
+
+_FIGURES: dict[str, Callable[[Result], float | None]] = {
+    "Training return": lambda result: result.mean_return,
+    "Last evaluation": lambda result: result.evaluation_return,
+    "Best evaluation": lambda result: result.best_evaluation_return,
+}
+_PHASES = {
+    "collect": "Waiting for workers",
+    "learn": "Learning",
+    "evaluate": "Waiting for evaluations",
+    "hooks": "Hooks and bookkeeping",
+    "start": "Starting and compiling",
+    "other": "Other",
+}
+_STATES: dict[str, Verdict] = {
+    "Succeeded": Verdict("Succeeded"),
+    "Failed": Verdict("Failed", tone="bad"),
+    "Suspended": Verdict("Suspended", tone="doubt"),
+    "Running": Verdict("Running", tone="doubt"),
+}
+# A trainer writes at least every 30 seconds.
+_SILENCE_SECONDS = 600
+
+
+def results(groups: Sequence[Group], left_out: Sequence[str]) -> Element:
+    heads = [
+        *(tag("th", words) for words in ("Run", "Learning", "Bottleneck", "State")),
+        *(tag("th.number", words) for words in (*_FIGURES, "Steps", "Time", "Steps/s")),
+    ]
+    bodies = [
+        tag("tbody", _group_row(group), *(row for run in group.runs for row in _run_rows(run))) for group in groups
+    ]
+    return section(
+        "Results",
+        table(heads, *bodies),
+        tag("p.note", "A group's figures are the mean ± the standard deviation over its runs, finished or not."),
+        *(tag("p.problem", f"Left out: {why}") for why in left_out),
+    )
+
+
+def _name(group: Group) -> list[Content]:
+    return [swatch(group.colour), group.label, tag("span.aside", group.size)]
+
+
+def _group_row(group: Group) -> Element:
+    cells = []
+    for pick in _FIGURES.values():
+        values = [value for run in group.runs if (value := pick(run.result)) is not None]
+        spread = tag("span.aside", f"± {figure(statistics.stdev(values))}") if len(values) > 1 else None
+        partial = tag("small", f"of {len(values)}") if 0 < len(values) < len(group.runs) else None
+        mean = figure(statistics.fmean(values) if values else None) if len(group.runs) > 1 else None
+        cells.append(tag("td.number", mean, spread, partial))
+    return tag("tr.group", tag("th", *_name(group), colspan="4"), *cells, tag("td", colspan="3"))
+
+
+def _run_rows(run: RunRecord) -> list[Element]:
+    result, spec, training = run.result, run.experiment.spec, run.curves["training"]
+    limit = verdicts.bottleneck(run.phase_seconds, spec.rollouts.mode)
+    unfinished = spec.stop.steps is not None and result.steps < spec.stop.steps and result.phase != "Succeeded"
+    row = tag(
+        "tr.run",
+        tag("th", f"seed {spec.seed}", tag("small", cut(run.name[::-1], 44)[::-1], title=run.name)),
+        _verdict_cell(verdicts.learning(training.get("meanReturn"), training.get("episodes"))),
+        tag("td", limit.words, title=limit.detail),
+        _verdict_cell(_state(run)),
+        *(tag("td.number", figure(pick(result))) for pick in _FIGURES.values()),
+        tag("td.number", f"{result.steps:,}", tag("small", f"of {spec.stop.steps:,}") if unfinished else None),
+        tag("td.number", duration(result.seconds)),
+        tag("td.number", figure(result.steps_per_second)),
+    )
+    if result.phase != "Failed":
+        return [row]
+    return [row, tag("tr.message", tag("td", tag("p.problem", result.message), colspan=str(len(row))))]
+
+
+def _verdict_cell(verdict: Verdict) -> Element:
+    return tag("td", tag(f"span.verdict.{verdict.tone}", verdict.words), tag("small", verdict.detail))
+
+
+def _state(run: RunRecord) -> Verdict:
+    result, times = run.result, run.curves["training"].get("time")
+    details = [result.reason] if result.reason != "Training" else []
+    if result.phase == "Running" and times and (silence := time.time() - times.values[-1]) > _SILENCE_SECONDS:
+        details = [f"or lost: no row for {duration(silence)}"]
+    if result.attempts > 1:
+        details.append(counted(result.attempts, "attempt"))
+    return _STATES[result.phase]._replace(detail=", ".join(details))
+
+
+def time_spent(groups: Sequence[Group]) -> Element:
+    key = (tag("span", tag(f"span.swatch.{phase}"), words) for phase, words in _PHASES.items())
+    return section("Where the time went", tag("p.key", *key), *map(_time_of, groups))
+
+
+def _time_of(group: Group) -> Element:
+    runs, seconds = [run for run in group.runs if run.phase_seconds], Counter[str]()
+    for run in runs:
+        seconds.update(run.phase_seconds)
+    verdict = verdicts.bottleneck(seconds, group.runs[0].experiment.spec.rollouts.mode)
+    total = max(sum(run.result.seconds for run in runs), seconds.total())
+    spent = {phase: float(seconds[phase]) for phase in _PHASES}
+    spent["other"] += total - sum(spent.values())
+    parts = [
+        tag(
+            f"span.{phase}",
+            f"{share:.0%}" if (share := part / total) >= 0.08 else None,
+            style=f"flex-grow:{1000 * share:.1f}",
+            title=f"{_PHASES[phase]}: {share:.1%}, {duration(part / len(runs))} a run",
+        )
+        for phase, part in spent.items()
+        if part > 0
+    ]
+    return tag(
+        "div.time",
+        tag("h3", *_name(group)),
+        tag("div.bar", *parts) if parts else None,
+        tag("p", tag("strong", f"Bottleneck: {verdict.words.lower()}. "), verdict.detail),
+    )
+
+
+def settings(groups: Sequence[Group]) -> Element:
+    def rows(paths: Sequence[str], columns: Sequence[Group]) -> Element:
+        cells = {path: [tag("td", cut(one.settings.get(path, MISSING), 500)) for one in columns] for path in paths}
+        return tag("tbody.settings", *(tag("tr", tag("th", path), *values) for path, values in cells.items()))
+
+    different = differing([group.settings for group in groups])
+    shared = [path for path in groups[0].settings if path not in different]
+    heads = [tag("th", "Setting"), *(tag("th.named", swatch(group.colour), group.label) for group in groups)]
+    return section(
+        "Settings",
+        table(heads, rows(different, groups)) if different else None,
+        tag(
+            "details",
+            tag("summary", f"{counted(len(shared), 'setting')} that all runs share"),
+            table([tag("th", "Setting"), tag("th", "Value")], rows(shared, groups[:1])),
+        ),
+    )

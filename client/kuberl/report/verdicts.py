@@ -1,0 +1,83 @@
+"""Says in words whether a run is learning, and what limits its speed. docs/reports.md gives the rules."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from kuberl.report.curves import Curve, Numbers
+from kuberl.report.wording import figure
+
+# The training return is the mean of so many episodes.
+_WINDOW = 100
+# To see a gain, and to say that there is none.
+_FEWEST_ROWS, _ENOUGH_ROWS = 6, 20
+_STANDARD_ERRORS = 4
+
+
+class Verdict(NamedTuple):
+    words: str
+    detail: str = ""
+    tone: Literal["good", "bad", "doubt", "plain"] = "plain"
+
+
+def learning(returns: Curve | None, episodes: Curve | None) -> Verdict:
+    if returns is None or episodes is None:
+        return Verdict("No episode yet")
+    counts, rows = np.unique(np.interp(returns.steps, episodes.steps, episodes.values), return_index=True)
+    values = returns.values[rows]
+    if len(rows) < _FEWEST_ROWS:
+        return Verdict("Too early to tell")
+    errors = _episode_deviation(values, counts) / np.sqrt(np.clip(counts, 1, _WINDOW))
+
+    def rise(start: int, end: int, standard_errors: float = _STANDARD_ERRORS) -> float:
+        """Zero unless it stands out from the noise."""
+        change, noise = values[end] - values[start], np.hypot(errors[start], errors[end])
+        return float(change) if change > standard_errors * noise + 1e-9 * abs(values[start]) else 0.0
+
+    # The first few episodes are too noisy to compare with.
+    first = int(np.searchsorted(counts, min(20, counts[-1] / 10)))
+    peak = first + int(values[first:].argmax())
+    lately = int(np.searchsorted(returns.steps[rows], 0.8 * returns.steps[rows][-1], "right")) - 1
+    way, gain = f"{figure(values[first])} → {figure(values[-1])}", rise(first, peak)
+    if not gain and len(rows) < _ENOUGH_ROWS:
+        return Verdict("Too early to tell", way)
+    if not gain:
+        return Verdict("Got worse", way, "bad") if rise(-1, first) else Verdict("No clear gain", way, "doubt")
+    if rise(-1, peak) > 0.3 * gain:
+        return Verdict("Fell back", f"{figure(values[first])} → {figure(values[peak])} → {figure(values[-1])}", "bad")
+    return Verdict("Improving" if rise(max(lately, first), -1, 1) > 0.05 * gain else "Levelled off", way, "good")
+
+
+def _episode_deviation(means: Numbers, counts: Numbers) -> float:
+    """The history has no single episodes, but a moving mean jitters in proportion to their spread."""
+    new = np.clip(np.diff(counts), 1, _WINDOW)
+    surprises = np.diff(means) * np.clip(counts[1:], 1, _WINDOW) / new
+    # Until the window is full, no episode leaves it. The second difference takes the trend out.
+    variances = np.where(counts[1:] > _WINDOW, 2, 1) / new
+    return float(np.sqrt(np.mean(np.diff(surprises) ** 2 / (variances[1:] + variances[:-1]))))
+
+
+def bottleneck(phase_seconds: Mapping[str, float], mode: str) -> Verdict:
+    collect, learn, hooks, evaluate = (phase_seconds.get(p, 0) for p in ("collect", "learn", "hooks", "evaluate"))
+    if not learn:
+        return Verdict("Not known", "The time of the trainer's phases is not recorded, or training has hardly begun.")
+    total = collect + learn + hooks + evaluate
+    if evaluate >= total / 3:
+        advice = "Evaluate less often, or with fewer episodes."
+        return Verdict("Evaluation", f"Once started, the trainer waited {evaluate / total:.0%} of the time. {advice}")
+    if hooks >= total / 3:
+        advice = "Fire hooks, summaries or checkpoints less often."
+        return Verdict("Hooks", f"Once started, they took {hooks / total:.0%} of the time. {advice}")
+    # In Sync the two sides take turns. Otherwise they overlap, and the learner waits only if the workers are slower.
+    least, most = (0.4, 0.6) if mode == "Sync" else (0.1, 0.25)
+    waiting = collect / (collect + learn)
+    (short, quick), (long, slow) = sorted([(collect, "waiting for workers"), (learn, "learning")])
+    facts = f"The trainer spent {figure(round(long / max(short, long / 1000), 1))} times as long {slow} as {quick}."
+    if waiting > most:
+        return Verdict("Workers", f"{facts} More workers, given free cores, or a faster environment would help.")
+    if waiting < least:
+        advice = "More workers would help little; fewer gradient steps, a smaller network or a faster trainer would."
+        return Verdict("Learner", f"{facts} {advice}")
+    advice = " With rollouts.mode Pipelined the two would work at the same time." * (mode == "Sync")
+    return Verdict("Neither", facts + advice)
