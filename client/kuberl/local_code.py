@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from kuberl.report import is_report
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import KIND, Spec
 from kuberl_trainer.code.bundle import Bundle, gather, named_modules
@@ -54,7 +55,7 @@ def _names(folder: Path) -> Iterator[str]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not ignored(f"{relative / name}/"))
         names = (str(relative / name) for name in sorted(files) if Path(parent, name).is_file())
-        yield from (name for name in names if not ignored(name))
+        yield from (name for name in names if not ignored(name) and not is_report(folder / name))
 
 
 def _is_manifest(name: str, data: bytes) -> bool:

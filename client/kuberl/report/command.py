@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
+from kuberl.report import SUFFIXES
 from kuberl.report.groups import group_runs
 from kuberl.report.page import page
 from kuberl.report.reading import read_runs
@@ -15,7 +16,7 @@ from kuberl_api.errors import InputError
 
 def write_report(names: Sequence[str], out: Path) -> list[str]:
     """Gives the lines to print."""
-    if out.suffix.lower() not in (".html", ".htm"):
+    if out.suffix.lower() not in SUFFIXES:
         raise InputError(f"--out {out} must name a file that ends in .html, such as report.html")
     runs, left_out = read_runs(names)
     groups = group_runs(runs)

@@ -19,9 +19,11 @@ _WITHOUT_EFFECT = (
     "seed",
     "activeDeadlineSeconds",
     "backoffLimit",
+    "checkpoints",
     "imagePullSecrets",
     "logging",
     "serviceAccountName",
+    "summaries",
     "suspend",
     "ttlSecondsAfterFinished",
 )
@@ -40,9 +42,7 @@ class Group:
 
     @property
     def environment(self) -> str:
-        return next(
-            self.settings[path] for path in ("environment.id", "environment.entryPoint") if path in self.settings
-        )
+        return self.settings.get("environment.id") or self.settings.get("environment.entryPoint", "")
 
     @property
     def size(self) -> str:
@@ -115,6 +115,6 @@ def _label(name: str, settings: Settings, namesakes: Sequence[Settings]) -> str:
     words = []
     for path in telling[:_SETTINGS_IN_A_LABEL]:
         leaf, value = path.rpartition(".")[2], cut(settings.get(path, "unset"), 30)
-        short = path if leaves[leaf] > 1 or len(leaf) < 6 else leaf
-        words.append(value if path in ("agent.kind", "environment.id") else f"{cut(short, 40)} {value}")
+        short = leaf if leaves[leaf] == 1 and path in (f"agent.{leaf}", f"environment.kwargs.{leaf}") else path
+        words.append(value if path in ("agent.kind", "environment.id") else f"{cut(short.removeprefix('agent.'), 50)} {value}")
     return f"{name} · {', '.join(words)}" if words else name

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
-from kuberl.report import tables
+from kuberl.report import BEGINNING, tables
 from kuberl.report.charts import MAX_DIAGNOSTICS, Chart, chart_data, diagnostic_charts, return_charts
 from kuberl.report.groups import Group
 from kuberl.report.markup import section, swatch, tag
@@ -99,6 +99,6 @@ def _document(title: str, data: object, *body: Element) -> str:
     # A script's content is not escaped, and a `<` could end it.
     numbers = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     ending = [tag("script", numbers, type="application/json", id="data"), *(tag("script", one) for one in scripts)]
-    return "<!DOCTYPE html>\n" + tostring(
+    return BEGINNING + tostring(
         tag("html", head, tag("body", *body, *ending), lang="en"), "unicode", method="html"
     )

@@ -1,5 +1,6 @@
 """The sections that need no script: results, where the time went, and settings."""
 
+import re
 import statistics
 import time
 from collections import Counter
@@ -133,10 +134,14 @@ def _time_of(group: Group) -> Element:
     )
 
 
+def _breakable(path: str) -> list[Content]:
+    return [part for word in re.split(r"(?=[.A-Z])", path) for part in (word, tag("wbr"))]
+
+
 def settings(groups: Sequence[Group]) -> Element:
     def rows(paths: Sequence[str], columns: Sequence[Group]) -> Element:
         cells = {path: [tag("td", cut(one.settings.get(path, MISSING), 500)) for one in columns] for path in paths}
-        return tag("tbody.settings", *(tag("tr", tag("th", path), *values) for path, values in cells.items()))
+        return tag("tbody.settings", *(tag("tr", tag("th", *_breakable(path)), *values) for path, values in cells.items()))
 
     different = differing([group.settings for group in groups])
     shared = [path for path in groups[0].settings if path not in different]

@@ -73,7 +73,8 @@ def bottleneck(phase_seconds: Mapping[str, float], mode: str) -> Verdict:
     least, most = (0.4, 0.6) if mode == "Sync" else (0.1, 0.25)
     waiting = collect / (collect + learn)
     (short, quick), (long, slow) = sorted([(collect, "waiting for workers"), (learn, "learning")])
-    facts = f"The trainer spent {figure(round(long / max(short, long / 1000), 1))} times as long {slow} as {quick}."
+    times = "about" if long < 1.1 * short else f"{figure(round(long / max(short, long / 1000), 1))} times"
+    facts = f"The trainer spent {times} as long {slow} as {quick}."
     if waiting > most:
         return Verdict("Workers", f"{facts} More workers, given free cores, or a faster environment would help.")
     if waiting < least:

@@ -10,11 +10,13 @@ import pytest
 from click.testing import CliRunner
 
 from kuberl.cli import main
+from kuberl.local_code import folder_code
 from kuberl.report import reading
 from kuberl_api.report import Result
 from kuberl_trainer.run_folder.attempts import Attempt
 from kuberl_trainer.stores.folder import FolderStore
 from tests.support.run_folders import rising, rows_of, write_run
+from tests.support.training import spec_of
 
 
 @pytest.fixture(autouse=True)
@@ -71,6 +73,13 @@ def test_a_write_that_fails_halfway_leaves_the_earlier_report_and_nothing_else()
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert outcome.stderr == "Error: cannot write report.html: File too large. Choose another --out.\n"
     assert (Path("report.html").read_text(), len(list(Path().iterdir()))) == ("earlier", 2)
+
+
+def test_a_report_beside_the_manifest_is_no_part_of_the_users_code():
+    for name in ("mine.py", "level.html"):
+        Path(name).write_text("")
+    assert report("runs").exit_code == 0
+    assert set(folder_code(Path(), spec_of(environment="{entryPoint: 'mine:make'}"))) == {"mine.py", "level.html"}
 
 
 def test_too_many_runs_are_refused_before_any_is_read():
