@@ -116,5 +116,7 @@ def _label(name: str, settings: Settings, namesakes: Sequence[Settings]) -> str:
     for path in telling[:_SETTINGS_IN_A_LABEL]:
         leaf, value = path.rpartition(".")[2], cut(settings.get(path, "unset"), 30)
         short = leaf if leaves[leaf] == 1 and path in (f"agent.{leaf}", f"environment.kwargs.{leaf}") else path
-        words.append(value if path in ("agent.kind", "environment.id") else f"{cut(short.removeprefix('agent.'), 50)} {value}")
+        words.append(
+            value if path in ("agent.kind", "environment.id") else f"{cut(short.removeprefix('agent.'), 50)} {value}"
+        )
     return f"{name} · {', '.join(words)}" if words else name

@@ -99,6 +99,4 @@ def _document(title: str, data: object, *body: Element) -> str:
     # A script's content is not escaped, and a `<` could end it.
     numbers = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     ending = [tag("script", numbers, type="application/json", id="data"), *(tag("script", one) for one in scripts)]
-    return BEGINNING + tostring(
-        tag("html", head, tag("body", *body, *ending), lang="en"), "unicode", method="html"
-    )
+    return BEGINNING + tostring(tag("html", head, tag("body", *body, *ending), lang="en"), "unicode", method="html")

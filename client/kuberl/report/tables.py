@@ -141,7 +141,9 @@ def _breakable(path: str) -> list[Content]:
 def settings(groups: Sequence[Group]) -> Element:
     def rows(paths: Sequence[str], columns: Sequence[Group]) -> Element:
         cells = {path: [tag("td", cut(one.settings.get(path, MISSING), 500)) for one in columns] for path in paths}
-        return tag("tbody.settings", *(tag("tr", tag("th", *_breakable(path)), *values) for path, values in cells.items()))
+        return tag(
+            "tbody.settings", *(tag("tr", tag("th", *_breakable(path)), *values) for path, values in cells.items())
+        )
 
     different = differing([group.settings for group in groups])
     shared = [path for path in groups[0].settings if path not in different]

@@ -43,7 +43,7 @@ def test_runs_that_differ_only_in_seed_name_or_place_are_a_group_and_labels_tell
 
     groups = group_runs(read_runs([str(tmp_path)])[0])
 
-    assert [(group.label, group.size) for group in groups if not group.label.startswith("own · digest")] == [
+    assert [(group.label, group.size) for group in groups if not group.label.startswith("own · code.digest")] == [
         ("deep · dqn", "1 seed"),
         ("deep · sac", "1 seed"),
         ("test · learningRate 1e-05", "1 seed"),
