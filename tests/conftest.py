@@ -6,6 +6,8 @@ from hypothesis import settings
 # All learning tests share one TensorFlow, and their networks are small.
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A RUN that is no folder is looked for on a cluster, which must never be the user's.
+os.environ["KUBECONFIG"] = os.devnull
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")

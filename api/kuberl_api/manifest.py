@@ -38,11 +38,7 @@ def parse_experiment(document: Any) -> RLExperiment:
 def read_document(data: bytes) -> dict[str, Any]:
     """The one experiment in a file, which may hold other objects too."""
     documents = kubectl_yaml.load_all(kubectl_yaml.decode(data))
-    objects = []
-    for document in documents:
-        if isinstance(document, dict):
-            listed = document.get("items") if document.get("kind") == "List" else None
-            objects += [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else [document]
+    objects = _objects(documents)
     experiments = [found for found in objects if found.get("kind") == KIND]
     if len(experiments) > 1:
         raise InputError(f"holds {len(experiments)} experiments; keep one in each file")
@@ -51,6 +47,23 @@ def read_document(data: bytes) -> dict[str, Any]:
     if len(objects) == 1 and ("kind" not in objects[0] or did_you_mean(str(objects[0]["kind"]), [KIND])):
         return objects[0]  # Validation says best what is wrong with it.
     raise InputError(f"holds no object of kind {KIND}" if documents else "is empty")
+
+
+def other_objects(path: Path) -> list[str]:
+    """The kinds of what stands beside the experiment, in a file that `load_experiment` has taken."""
+    if not path.is_file():  # A pipe can be read only once.
+        return []
+    objects = _objects(kubectl_yaml.load_all(kubectl_yaml.decode(_read(path))))
+    return [str(found["kind"]) for found in objects if found.get("kind", KIND) != KIND]
+
+
+def _objects(documents: list[Any]) -> list[dict[str, Any]]:
+    objects = []
+    for document in documents:
+        if isinstance(document, dict):
+            listed = document.get("items") if document.get("kind") == "List" else None
+            objects += [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else [document]
+    return objects
 
 
 def apply_setting(document: dict[str, Any], setting: str) -> None:

@@ -9,6 +9,8 @@ from kuberl_api.experiment import RLExperiment
 
 TRAINER_COMMAND = ("python", "-m", "kuberl_trainer", "trainer")
 WORKER_COMMAND = ("python", "-m", "kuberl_trainer", "worker")
+# The `kuberl` command runs it in a pod to read a run folder. It takes the store's settings as JSON, and the folder.
+READER_COMMAND = ("python", "-m", "kuberl_trainer.stores.reader")
 
 # The trainer's variables.
 EXPERIMENT_VARIABLE = "KUBERL_EXPERIMENT"  # see `encode_experiment`

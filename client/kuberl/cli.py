@@ -6,17 +6,21 @@ from typing import Any
 
 import click
 
+from kuberl.arguments import FILE, SET, run_argument
+from kuberl.cluster import commands
+from kuberl.cluster.target import cluster_options
+from kuberl.completion import completion
+from kuberl.text import is_plugin, printable
 from kuberl_api.errors import InputError
-
-_FILE = click.argument("file", type=click.Path(path_type=Path, readable=False))
-_SET = click.option(
-    "--set", "settings", multiple=True, metavar="PATH=VALUE", help="Overrides a field, such as spec.seed=3. Repeatable."
-)
 
 _CHECKPOINT = click.option("--checkpoint", default="latest", show_default=True, help="latest, best or a name.")
 
 
 class _Commands(click.Group):
+    def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        settings.setdefault("prog_name", "kubectl rl" if is_plugin() else None)
+        return self.main(*arguments, **settings)
+
     def invoke(self, ctx: click.Context) -> Any:
         from kuberl_trainer.cpus import keep_numpy_on_one_thread
         from kuberl_trainer.run_folder import SupersededError
@@ -33,11 +37,18 @@ class _Commands(click.Group):
         except UserCodeError as error:
             click.echo(error.details, err=True, nl=False)
             message, status = str(error), 1
-        click.echo(f"Error: {message}", err=True)
+        except KeyboardInterrupt:
+            sys.exit(130)
+        click.echo(printable(f"Error: {message}"), err=True)
         sys.exit(status)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=_Commands,
+    commands=[*commands.COMMANDS, completion],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@cluster_options
 @click.version_option(package_name="kuberl")
 def main() -> None:
     """Reinforcement learning from one manifest, on a laptop or on Kubernetes.
@@ -47,9 +58,9 @@ def main() -> None:
 
 
 @main.command()
-@_FILE
+@FILE
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="The run folder. [default: runs/NAME-HASH]")
-@_SET
+@SET
 @click.option("--fresh", is_flag=True, help="Moves an earlier run in that folder aside, and starts again.")
 @click.option("--resume", is_flag=True, help="Goes on with an earlier run although your code has changed.")
 @click.option("--debug", is_flag=True, help="Runs one worker in this process, so that a debugger works.")
@@ -71,8 +82,8 @@ def run(file: Path, settings: tuple[str, ...], **options: Any) -> None:
 
 
 @main.command()
-@_FILE
-@_SET
+@FILE
+@SET
 @click.option("--smoke", is_flag=True, help="Also builds everything, makes one update and plays one episode.")
 def validate(file: Path, settings: tuple[str, ...], smoke: bool) -> None:
     """Gives the API server's verdict on FILE, without a cluster."""
@@ -87,7 +98,7 @@ def validate(file: Path, settings: tuple[str, ...], smoke: bool) -> None:
 
 
 @main.command()
-@click.argument("run")
+@run_argument()
 @click.option("--episodes", type=click.IntRange(1, 10000), metavar="N", help="How many. [default: the run's]")
 @_CHECKPOINT
 @click.option(
@@ -95,6 +106,7 @@ def validate(file: Path, settings: tuple[str, ...], smoke: bool) -> None:
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Plays other episodes than the run's.")
 @click.option("--json", "as_json", is_flag=True, help="Prints meanReturn and returns as JSON.")
+@cluster_options
 def evaluate(run: str, as_json: bool, **options: Any) -> None:
     """Plays the policy that is stored in the run folder RUN."""
     from kuberl.evaluate import evaluate_run
@@ -104,10 +116,11 @@ def evaluate(run: str, as_json: bool, **options: Any) -> None:
 
 
 @main.command()
-@click.argument("run")
+@run_argument()
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", required=True, help="The model's folder.")
 @click.option("--format", "model_format", type=click.Choice(["savedmodel", "onnx"]), default="savedmodel")
 @_CHECKPOINT
+@cluster_options
 def export(run: str, **options: Any) -> None:
     """Writes RUN's policy as a model that needs no KubeRL.
 

@@ -1,4 +1,4 @@
-"""Shows a local run's progress: a live panel on a terminal, and plain log lines anywhere else."""
+"""Shows a run's progress: a live panel on a terminal, and plain log lines anywhere else."""
 
 import logging
 import math
@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from kuberl_api.experiment import Stop
+from kuberl_api.report import Progress
 from kuberl_trainer import logs
 from kuberl_trainer.hooks.progress_log import PROGRESS_LOGGER
 from kuberl_trainer.training.monitor import Monitor
@@ -30,6 +31,45 @@ def sparkline(values: Sequence[float], width: int) -> str:
     return "".join(_BARS[round((value - low) / ((high - low) or 1) * (len(_BARS) - 1))] for value in shown)
 
 
+def progress_table(
+    title: str, stage: str, workers: int, progress: Progress, stop: Stop, returns: Sequence[float] = ()
+) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="dim", no_wrap=True)
+    table.add_column(width=_WIDTH, no_wrap=True)
+    table.add_column(no_wrap=True)
+    crew = f"{workers} worker{'s' * (workers != 1)}"
+    speed = f", {progress.steps_per_second:,.0f} steps/s" if progress.steps_per_second else ""
+    table.add_row(Text(title, "bold not dim"), Text(stage), crew + speed)
+    for name, done, limit in (
+        ("Steps", progress.steps, stop.steps),
+        ("Episodes", progress.episodes, stop.episodes),
+    ):
+        if limit is None:
+            table.add_row(name, "", f"{done:,}")
+        else:
+            table.add_row(name, ProgressBar(limit, done, _WIDTH, complete_style="green"), f"{done:,} of {limit:,}")
+    if progress.mean_return is not None:
+        table.add_row("Return", Text(sparkline(returns, _WIDTH), "cyan"), f"{progress.mean_return:.5g}")
+    if progress.evaluation_return is not None:
+        table.add_row("Evaluation", "", f"{progress.evaluation_return:.5g}")
+    if stop.steps and progress.steps_per_second and progress.steps < stop.steps:
+        minutes, seconds = divmod(round((stop.steps - progress.steps) / progress.steps_per_second), 60)
+        table.add_row("Time left", "", f"{minutes // 60}:{minutes % 60:02}:{seconds:02}")
+    return table
+
+
+def outcome(phase: str, message: str, progress: Progress, location: str | None = None) -> str:
+    speed = f", {progress.steps_per_second:,.0f} steps/s" if progress.steps_per_second else ""
+    rows = {
+        "Trained": f"{progress.steps:,} steps and {progress.episodes:,} episodes in {progress.seconds:,.1f} s{speed}",
+        "Training return": progress.mean_return is not None and f"{progress.mean_return:.5g} (last 100 episodes)",
+        "Evaluation return": progress.evaluation_return is not None and f"{progress.evaluation_return:.5g}",
+        "Results": location,
+    }
+    return "\n".join(["", f"{phase}: {message}", *(f"  {name:18} {value}" for name, value in rows.items() if value)])
+
+
 class _Panel:
     def __init__(self, monitor: Monitor, stop: Stop) -> None:
         self._monitor, self._stop = monitor, stop
@@ -37,33 +77,11 @@ class _Panel:
         self._steps = 0
 
     def __rich__(self) -> RenderableType:
-        monitor, stop, progress = self._monitor, self._stop, self._monitor.run.progress()
+        monitor, progress = self._monitor, self._monitor.run.progress()
         if progress.mean_return is not None and progress.steps > self._steps:
             self._steps = progress.steps
             self._returns.append(progress.mean_return)
-        table = Table.grid(padding=(0, 2))
-        table.add_column(style="dim", no_wrap=True)
-        table.add_column(width=_WIDTH, no_wrap=True)
-        table.add_column(no_wrap=True)
-        workers = f"{monitor.workers} worker{'s' * (monitor.workers != 1)}"
-        speed = f", {progress.steps_per_second:,.0f} steps/s" if progress.steps_per_second else ""
-        table.add_row(Text(monitor.run.name, "bold not dim"), monitor.stage, workers + speed)
-        for name, done, limit in (
-            ("Steps", progress.steps, stop.steps),
-            ("Episodes", progress.episodes, stop.episodes),
-        ):
-            if limit is None:
-                table.add_row(name, "", f"{done:,}")
-            else:
-                table.add_row(name, ProgressBar(limit, done, _WIDTH, complete_style="green"), f"{done:,} of {limit:,}")
-        if progress.mean_return is not None:
-            table.add_row("Return", Text(sparkline(self._returns, _WIDTH), "cyan"), f"{progress.mean_return:.5g}")
-        if progress.evaluation_return is not None:
-            table.add_row("Evaluation", "", f"{progress.evaluation_return:.5g}")
-        if stop.steps and progress.steps_per_second and progress.steps < stop.steps:
-            minutes, seconds = divmod(round((stop.steps - progress.steps) / progress.steps_per_second), 60)
-            table.add_row("Time left", "", f"{minutes // 60}:{minutes % 60:02}:{seconds:02}")
-        return table
+        return progress_table(monitor.run.name, monitor.stage, monitor.workers, progress, self._stop, self._returns)
 
 
 class _AbovePanel(logging.Handler):

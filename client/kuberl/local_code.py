@@ -22,12 +22,21 @@ _NOT_CODE = ("pyvenv.cfg", "conda-meta", "attempts/*/start.json")
 
 def folder_code(folder: Path, spec: Spec) -> Bundle | None:
     """None if the manifest names no module there, so that an ordinary run reads nothing but its manifest."""
-    if (folder / "attempts").is_dir() and (folder / "code").is_dir():  # The manifest is a run's experiment.yaml.
-        return _read(folder / "code")
-    beside = any((folder / f"{name}.py").is_file() or (folder / name).is_dir() for name in named_modules(spec))
-    if not beside and not (spec.code and spec.code.config_map):
+    if (copy := _copy_in_a_run(folder)) is not None:
+        return _read(copy)
+    if not holds_a_module(folder, spec) and not (spec.code and spec.code.config_map):
         return None if spec.code is None else _read(folder, only="wheels/")
     return _read(folder)
+
+
+def holds_a_module(folder: Path, spec: Spec) -> bool:
+    folder = _copy_in_a_run(folder) or folder
+    return any((folder / f"{name}.py").is_file() or (folder / name).is_dir() for name in named_modules(spec))
+
+
+def _copy_in_a_run(folder: Path) -> Path | None:
+    """The code's folder if the manifest is a run's experiment.yaml."""
+    return folder / "code" if (folder / "attempts").is_dir() and (folder / "code").is_dir() else None
 
 
 def _read(folder: Path, only: str = "") -> Bundle:
@@ -63,14 +72,17 @@ def _is_manifest(name: str, data: bytes) -> bool:
     return name.endswith((".yaml", ".yml", ".json")) and re.search(kind, data.replace(b"\0", b"")) is not None
 
 
+def changed_files(stored: Bundle, current: Bundle) -> list[str]:
+    """A file that is only new cannot have changed what the run did."""
+    return [name for name, data in stored.items() if current.get(name) != data]
+
+
 def code_for_run(store: Store, stored: Bundle | None, current: Bundle | None, resume: bool) -> Bundle | None:
     if current is None:
         return stored
     if stored is None or resume or not list_checkpoints(store):
         return current
-    # A file that is only new cannot have changed what the run did.
-    changed = [name for name, data in stored.items() if current.get(name) != data]
-    if changed:
+    if changed := changed_files(stored, current):
         raise InputError(
             f"the code has changed since {store.location} was started: {', '.join(changed[:5])}. "
             "Add --resume to go on with the new code, or --fresh to move that run aside and start again."

@@ -1,20 +1,74 @@
-"""Opens the RUN of a command."""
+"""Opens the RUN of a command: a folder, a store's URL, or an experiment on a cluster."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from kuberl.cluster.target import Address
 from kuberl_api.errors import InputError, did_you_mean
-from kuberl_api.experiment import RLExperiment
-from kuberl_trainer.run_folder.description import read_experiment
 from kuberl_trainer.stores import open_location
 from kuberl_trainer.stores.base import Store
 
+if TYPE_CHECKING:
+    from kuberl_api.experiment import RLExperiment
 
-def open_run(run: str) -> tuple[Store, RLExperiment]:
-    if Path(run).is_file():
-        raise InputError(f"{run} is a file. Give the run folder that `kuberl run` printed.")
-    store = open_location(run)
+# It lies in a folder from the start of its first fetch to the end.
+INCOMPLETE = "INCOMPLETE.txt"
+
+
+def open_run(run: str) -> tuple[Store, "RLExperiment"]:
+    from kuberl_trainer.run_folder.description import read_experiment
+
+    store = open_folder_of(run)
     experiment = read_experiment(store)
     if experiment is None:
-        nearby = [str(path.parent) for folder in (Path(run).parent, Path(run)) for path in folder.glob("*/attempts")]
-        raise InputError(f"{store.location} is not a run folder.{did_you_mean(run, nearby)}")
+        raise nothing_there(run, store)
     return store, experiment
+
+
+def open_folder_of(run: str) -> Store:
+    """It may be empty."""
+    if is_on_a_cluster(run):
+        from kuberl.cluster import experiments
+        from kuberl.cluster.store import open_experiment
+
+        with perhaps_a_mistyped_folder(run):
+            api, address = experiments.connect(run)
+            return open_experiment(api, address, experiments.find(api, address.name))
+    if Path(run).is_file():
+        raise InputError(f"{run} is a file. Give the run folder that `kuberl run` printed.")
+    if Path(run, INCOMPLETE).is_file():
+        raise InputError(f"{run} was not fetched to the end. Run the same `kuberl fetch` again.")
+    return open_location(run)
+
+
+def is_on_a_cluster(run: str) -> bool:
+    """A run folder of that name comes first. Another folder does not: the code's is often named like its experiment."""
+    return Address.parse(run) is not None and not any(Path(run, mark).exists() for mark in ("attempts", INCOMPLETE))
+
+
+@contextmanager
+def perhaps_a_mistyped_folder(run: str) -> Iterator[None]:
+    """`runs/frist` looks like an experiment too, and then the cluster's answer is beside the point."""
+    from kuberl.cluster.store import NotStartedError
+
+    try:
+        yield
+    except InputError as error:
+        if isinstance(error, NotStartedError):
+            raise
+        if _nearby(run) or Path(run.partition("/")[0]).exists():
+            raise InputError(f"{run} is not a run folder.{_nearby(run)} As an experiment: {error}") from None
+        raise InputError(f"{run} is not a run folder, and {error}") from None
+
+
+def nothing_there(run: str, store: Store) -> InputError:
+    if is_on_a_cluster(run):
+        return InputError(f"{run} has stored nothing, so it has no checkpoint yet. `kuberl watch {run}` says why.")
+    return InputError(f"{store.location} is not a run folder.{_nearby(run)}")
+
+
+def _nearby(run: str) -> str:
+    folders = (Path(run).parent, Path(run))
+    return did_you_mean(run, [str(path.parent) for folder in folders for path in folder.glob("*/attempts")])

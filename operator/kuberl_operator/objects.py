@@ -13,6 +13,8 @@ UID_LABEL = f"{GROUP}/experiment-uid"
 ROLE_LABEL = f"{GROUP}/role"
 WORKER_INDEX_LABEL = f"{GROUP}/worker-index"
 SETTINGS_ANNOTATION = f"{GROUP}/settings-digest"
+# On a claim that outlives its experiment: an image with which `kuberl fetch` can still read it.
+IMAGE_ANNOTATION = f"{GROUP}/image"
 
 TRAINER = "trainer"
 WORKER = "worker"

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shlex
 import subprocess
 import time
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from pathlib import Path
 from prometheus_client.parser import text_string_to_metric_families
 
 from kuberl_api import pod_contract
+from tests.support.command import KUBERL, finish
 
 PATIENCE_SECONDS = 180
 
@@ -23,11 +25,15 @@ class Cluster:
     scratch: Path
     prefix: tuple = ()
 
-    def run(self, *command, stdin="", check=True):
+    def start(self, *command, **streams):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("HELM_")}
         environment |= {"KUBECONFIG": str(self.kubeconfig), "KUBECACHEDIR": str(self.scratch / "kubectl")}
         environment |= {f"HELM_{kind}_HOME": str(self.scratch / "helm") for kind in ("CACHE", "CONFIG", "DATA")}
-        result = subprocess.run([*self.prefix, *command], input=stdin, env=environment, capture_output=True, text=True)
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
+        return subprocess.Popen([*self.prefix, *command], env=environment, text=True, **streams)
+
+    def run(self, *command, stdin="", check=True):
+        result = finish(self.start(*command), stdin=stdin, timeout=None)
         assert not check or result.returncode == 0, f"{command} failed:\n{result.stdout}{result.stderr}"
         return result
 
@@ -52,6 +58,26 @@ class Namespace:
 
     def kubectl(self, *arguments, stdin=""):
         return self.cluster.run("kubectl", "--namespace", self.name, *arguments, stdin=stdin).stdout
+
+    def start_plugin(self, *arguments, **streams):
+        """`kubectl rl`, found on the PATH as in an active environment."""
+        script = f'PATH={shlex.quote(str(Path(KUBERL).parent))}:$PATH TERM=xterm-256color exec kubectl rl "$@"'
+        return self.cluster.start("sh", "-c", script, "sh", "-n", self.name, *map(str, arguments), **streams)
+
+    def plugin(self, *arguments, status=0):
+        done = finish(self.start_plugin(*arguments))
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout if status < 2 else done.stderr
+
+    def login(self, role):
+        """The option that gives a command only this built-in role, in this namespace."""
+        self.kubectl("create", "serviceaccount", role)
+        self.kubectl("create", "rolebinding", role, f"--clusterrole={role}", f"--serviceaccount={self.name}:{role}")
+        config = json.loads(self.kubectl("config", "view", "--minify", "--flatten", "-o", "json"))
+        config["users"][0]["user"] = {"token": self.kubectl("create", "token", role).strip()}
+        path = self.cluster.scratch / f"{self.name}-{role}.json"
+        path.write_text(json.dumps(config))
+        return f"--kubeconfig={path}"
 
     def apply(self, *objects):
         self.kubectl("apply", "-f", "-", stdin="\n".join(map(json.dumps, objects)))

@@ -16,7 +16,6 @@ def core_object(kind, name, **fields):
 
 
 def pod_on_claim(name, image, claim, command):
-    """The pod with which docs/cluster.md reads a finished run."""
     container = {
         "name": name,
         "image": image,

@@ -1,5 +1,6 @@
 """Real runs that lose their trainer or their store, or start from another run."""
 
+import json
 import re
 
 import pytest
@@ -72,12 +73,14 @@ def test_a_run_on_a_volume_outlives_its_trainer_and_its_object_and_starts_anothe
 
 
 @pytest.mark.full
-def test_a_run_on_minio_outlives_its_trainer(namespace, minio):
+def test_a_run_on_minio_outlives_its_trainer_and_is_fetched(namespace, minio, tmp_path):
     namespace.apply(long_run(dataStore=minio.store()))
 
     delete_the_trainer_and_see_it_complete(namespace)
 
     assert namespace.names("pvc") == ["persistentvolumeclaim/minio"]
+    fetched = json.loads(namespace.plugin("fetch", "run", "--out", tmp_path / "run", "--json"))
+    assert (fetched["result"]["steps"], fetched["checkpoints"] > 0) == (namespace.steps("run"), True)
 
 
 @pytest.mark.full

@@ -48,3 +48,20 @@ def test_an_allowed_share_is_bound_for_a_restricted_pod_and_its_volume_is_remove
     eventually(lambda: namespace.find(f"pv/{name}")["status"]["phase"] == "Released")
     operator.kubectl("delete", "pods", "--all")  # A new operator sweeps at once.
     eventually(lambda: namespace.find(f"pv/{name}") is None)
+
+
+@pytest.mark.full
+def test_a_fetch_that_is_killed_leaves_no_pod_even_if_it_never_started(namespace, stand_in_image, tmp_path):
+    namespace.apply(experiment("run", image=stand_in_image, workers={"replicas": 0}))
+    eventually(lambda: namespace.steps("run"))
+    nowhere = {"podTemplate": {"spec": {"nodeSelector": {"no": "such-node"}}}}
+    namespace.patch("run", {"suspend": True, "trainer": nowhere})
+    eventually(lambda: namespace.names("pods") == [])
+
+    with namespace.start_plugin("fetch", "run", "--out", tmp_path / "run") as fetch:
+        assert "didn't match Pod's node affinity" in fetch.stderr.readline()
+        assert len(namespace.names("jobs,pods")) == 2
+        fetch.kill()
+
+    eventually(lambda: namespace.names("jobs,pods") == [])
+    assert list(tmp_path.iterdir()) == []

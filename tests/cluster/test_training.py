@@ -7,14 +7,14 @@ import pytest
 
 from tests.cluster.conftest import REPOSITORY
 from tests.cluster.kubectl import eventually
-from tests.cluster.manifests import core_object, experiment, pod_on_claim
+from tests.cluster.manifests import core_object, experiment
 from tests.cluster.monitoring import Prometheus
 from tests.support.prometheus import ALERTS
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("trainer_image")]
 
 
-def test_the_example_learns_and_leaves_only_its_claim(namespace, trainer_image):
+def test_the_example_learns_and_leaves_only_its_claim_which_can_still_be_read(namespace):
     namespace.kubectl("apply", "-f", REPOSITORY / "examples/cartpole.yaml")
     namespace.wait("cartpole", "Ready")
     assert len(namespace.names("pods", "kuberl.dev/experiment=cartpole,kuberl.dev/role=worker")) == 2
@@ -26,10 +26,7 @@ def test_the_example_learns_and_leaves_only_its_claim(namespace, trainer_image):
     namespace.kubectl("delete", "rlexp/cartpole")
     eventually(lambda: namespace.names("all,secrets,pvc,networkpolicies") == ["persistentvolumeclaim/cartpole-data"])
 
-    command = ["kuberl", "evaluate", f"/data/{status['runFolder']}", "--json"]
-    namespace.apply(pod_on_claim("evaluate", trainer_image, "cartpole-data", command))
-    eventually(lambda: namespace.find("pod/evaluate")["status"]["phase"] in ("Succeeded", "Failed"))
-    assert json.loads(namespace.kubectl("logs", "evaluate"))["meanReturn"] >= 400
+    assert json.loads(namespace.plugin("evaluate", f"{namespace.name}/cartpole", "--json"))["meanReturn"] >= 400
 
 
 @pytest.mark.full
@@ -127,6 +124,11 @@ def test_a_run_scales_is_monitored_refuses_strangers_and_is_suspended_and_resume
             eventually(lambda replicas=replicas: connected() == replicas)
         see_it_monitored(prometheus, release, namespace)
     assert namespace.status("run")["attempts"] == 1
+    fetched = json.loads(namespace.plugin("fetch", "run", "--out", tmp_path / "run", "--json"))
+    assert (fetched["result"]["phase"], fetched["checkpoints"] > 0) == ("Running", True)
+    assert "Job" not in namespace.kubectl("get", "events", "-o", "jsonpath={..kind}"), "the trainer's own pod served"
+    assert {"[trainer-1]", "[worker-0-0]"} <= set(namespace.plugin("logs", "run").split())
+    assert "has not started, so it has no checkpoint yet" in namespace.plugin("fetch", "other", status=2)
 
     ours, theirs = (f"{name}-{namespace.find(f'rlexp/{name}')['metadata']['uid']}" for name in ("run", "other"))
     namespace.apply(core_object("Secret", "empty", stringData={"token": ""}))

@@ -1,8 +1,11 @@
 """Runs the real `kuberl` command, as a user's shell would."""
 
+import contextlib
 import os
+import pty
 import subprocess
 import sys
+import termios
 import time
 from pathlib import Path
 
@@ -24,9 +27,9 @@ def start_kuberl(*arguments, cwd, variables=None):
     )
 
 
-def finish(process, timeout=300):
+def finish(process, timeout=300, stdin=None):
     try:
-        stdout, stderr = process.communicate(timeout=timeout)
+        stdout, stderr = process.communicate(stdin, timeout=timeout)
     finally:
         process.kill()
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
@@ -34,6 +37,23 @@ def finish(process, timeout=300):
 
 def kuberl(*arguments, cwd, variables=None):
     return finish(start_kuberl(*arguments, cwd=cwd, variables=variables))
+
+
+def on_a_terminal(start):
+    """Gives `start` the streams of a terminal of 100 by 30. Returns the exit status, and all that was written."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (30, 100))
+    process = start(stdin=theirs, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    shown = b""
+    try:
+        with contextlib.suppress(OSError):  # Linux's word for the other side's end.
+            while piece := os.read(ours, 65536):
+                shown += piece
+        return process.wait(), shown.decode()
+    finally:
+        process.kill()
+        os.close(ours)
 
 
 def wait_until(condition, what, seconds=120):

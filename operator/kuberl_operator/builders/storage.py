@@ -6,7 +6,7 @@ from kuberl_api import pod_contract
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.stores import DataStore, Nfs, Volume
 from kuberl_operator.builders import names
-from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, VOLUME, Object
+from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, IMAGE_ANNOTATION, VOLUME, Object
 
 DEFAULT_CLAIM_SIZE = "1Gi"
 # Kubernetes wants a size, and NFS ignores it.
@@ -103,6 +103,7 @@ def _new_claim(experiment: RLExperiment, volume: Volume) -> Object:
     if volume.retention != "Delete":  # The results outlive the experiment, and a namesake finds them.
         del metadata["ownerReferences"]
         metadata["labels"] = {EXPERIMENT_LABEL: experiment.metadata.name}
+        metadata["annotations"] = {IMAGE_ANNOTATION: experiment.spec.image}
     spec: Object = {
         "accessModes": ["ReadWriteOnce"],
         "resources": {"requests": {"storage": DEFAULT_CLAIM_SIZE if volume.size is None else volume.size}},

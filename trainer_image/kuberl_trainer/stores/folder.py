@@ -7,7 +7,7 @@ import secrets
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from kuberl_trainer.stores.base import Store, StoreError, StoreRefusedError
 
@@ -46,13 +46,10 @@ class FolderStore(Store):
         self._do("write", key, write)
 
     def get(self, key: str) -> bytes | None:
-        def read() -> bytes | None:
-            try:
-                return (self._root / key).read_bytes()
-            except FileNotFoundError:
-                return None
+        return self._read(key, Path.read_bytes)
 
-        return self._do("read", key, read)
+    def open(self, key: str) -> IO[bytes] | None:
+        return self._read(key, lambda path: path.open("rb"))
 
     def list(self, prefix: str = "") -> list[str]:
         def raise_unless_absent(error: OSError) -> None:
@@ -82,6 +79,15 @@ class FolderStore(Store):
                     _rename(self._root / key, destination._root / key)
         super().move(key, destination)
         self._remove_empty_parents(key)
+
+    def _read(self, key: str, how: Callable[[Path], T]) -> T | None:
+        def read() -> T | None:
+            try:
+                return how(self._root / key)
+            except FileNotFoundError:
+                return None
+
+        return self._do("read", key, read)
 
     def _workplace(self, key: str) -> Path:
         """Unfinished files lie in the key's top folder, where the next trainer finds what a killed one has left."""

@@ -1,0 +1,42 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from kuberl.cluster.target import Address, Command, Target
+from kuberl_api.errors import InputError
+
+FILE = click.argument("file", type=click.Path(path_type=Path, readable=False))
+SET = click.option(
+    "--set", "settings", multiple=True, metavar="PATH=VALUE", help="Overrides a field, such as spec.seed=3. Repeatable."
+)
+
+
+def run_argument(name: str = "run", folders: bool = True, **settings: Any) -> Callable[[Command], Command]:
+    """The shell completes it with the cluster's experiments, or if none fits with folders."""
+
+    def complete(command: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+        is_a_path = folders and "/" in typed and Path(typed.rpartition("/")[0] or "/").is_dir()
+        with command.scope(cleanup=False):
+            names = [] if is_a_path else _experiments(typed)
+        return [*map(CompletionItem, names)] or [CompletionItem(typed, type="dir")] * folders
+
+    return click.argument(name, shell_complete=complete, **settings)
+
+
+def _experiments(typed: str) -> list[str]:
+    from kuberl.cluster.api import Api
+    from kuberl_api.experiment import PLURAL
+
+    with suppress(InputError):
+        if address := Address.parse(f"{typed}x"):
+            api = Api(Target.chosen().within(address.namespace, typed), timeout_seconds=3)
+            start = typed[: typed.rfind("/") + 1]
+            names = (start + body["metadata"]["name"] for body in api.items(PLURAL))
+            return [name for name in names if name.startswith(typed) and Address.parse(name)]
+    return []

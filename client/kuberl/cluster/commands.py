@@ -1,0 +1,145 @@
+"""The subcommands for a cluster. As in cli.py, each imports what it needs."""
+
+import json
+import signal
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import click
+
+from kuberl.arguments import FILE, SET, run_argument
+from kuberl.cluster.target import Command, Target, cluster_options
+from kuberl.text import how_to_call, printable, try_next
+
+
+def _json_option(what: str) -> Callable[[Command], Command]:
+    return click.option("--json", "as_json", is_flag=True, help=f"Prints {what} as JSON.")
+
+
+def _unwind_on_signals() -> None:
+    """So that a pod that reads for us is removed at once, and not at its deadline."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # Not under nohup.
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+            click.get_current_context().call_on_close(partial(signal.signal, number, signal.SIG_DFL))
+
+
+@click.command()
+@FILE
+@SET
+@click.option("-w", "--watch", "then_watch", is_flag=True, help="Then watches it, and exits by its outcome.")
+@_json_option("the experiment")
+@cluster_options
+def submit(file: Path, settings: tuple[str, ...], then_watch: bool, as_json: bool) -> None:
+    """Sends the experiment in FILE to a cluster, with your code.
+
+    The code is what `kuberl run` would use. The same command again applies your edits to the running experiment.
+    """
+    from kuberl_api.manifest import load_experiment, other_objects
+
+    manifest = load_experiment(file, settings)
+    from kuberl.cluster.submit import submit
+
+    done = submit(manifest, file)
+    if others := other_objects(file):
+        click.echo(printable(f"Only the experiment was sent. Use kubectl for the rest: {', '.join(others)}."), err=True)
+    if as_json:
+        click.echo(json.dumps(done.experiment.summary() | {"action": done.action, "code": done.sent}))
+    else:
+        more = f" and {len(done.sent) - 3} more" * (len(done.sent) > 3)
+        code = f", with {', '.join(done.sent[:3])}{more}" * bool(done.sent)
+        ended = f"; it has already {done.experiment.phase.lower()}" * done.experiment.is_finished
+        click.echo(printable(f"{done.experiment} {done.action}{code}{ended}"))
+    if then_watch:
+        from kuberl.cluster.watch import watch
+
+        _unwind_on_signals()
+        sys.exit(watch(done.api, done.experiment, as_json))
+    if not as_json:
+        click.echo(try_next({f"{how_to_call()} watch {done.experiment}{done.api.target.options}": "see it learn"}))
+
+
+@click.command("list")
+@click.option("-A", "--all-namespaces", "everywhere", is_flag=True, help="In every namespace.")
+@click.option("-l", "--selector", default="", metavar="KEY=VALUE", help="Only those with these labels.")
+@_json_option("a list")
+@cluster_options
+def list_experiments(everywhere: bool, selector: str, as_json: bool) -> None:
+    """Lists a cluster's experiments, and how far they are."""
+    from kuberl.cluster.api import Api
+    from kuberl.cluster.experiments import Experiment
+    from kuberl.cluster.listing import table
+    from kuberl_api.experiment import PLURAL
+
+    api = Api(Target.chosen())
+    found = [Experiment(body) for body in api.items(PLURAL, selector, everywhere)]
+    if as_json:
+        click.echo(json.dumps([experiment.summary() for experiment in found]))
+    elif found:
+        click.echo(table(found, everywhere))
+    else:
+        where = "any namespace" if everywhere else f"the namespace {api.namespace}"
+        click.echo(f"No experiments in {where}. `{how_to_call()} submit FILE` makes one.", err=True)
+
+
+@click.command()
+@run_argument("experiment", folders=False)
+@_json_option("each change")
+@cluster_options
+def watch(experiment: str, as_json: bool) -> None:
+    """Shows a cluster's experiment learn, until it ends.
+
+    EXPERIMENT is NAME or NAMESPACE/NAME. The exit status is 0 if it succeeded, and 1 if it failed or was deleted.
+    Ctrl-C leaves it running.
+    """
+    from kuberl.cluster import experiments
+    from kuberl.cluster.watch import watch
+
+    _unwind_on_signals()
+    api, address = experiments.connect(experiment)
+    found = experiments.find(api, address.name)
+    if found is None:
+        raise experiments.no_such_experiment(api, address.name)
+    sys.exit(watch(api, found, as_json))
+
+
+@click.command()
+@run_argument()
+@click.option("-f", "--follow", is_flag=True, help="Goes on until the run ends.")
+@click.option("--tail", type=click.IntRange(0), metavar="N", help="Only the last lines of each log.")
+@click.option("--role", type=click.Choice(["trainer", "worker"]), help="Only these pods.")
+@cluster_options
+def logs(run: str, follow: bool, tail: int | None, role: str | None) -> None:
+    """Prints the logs of a run.
+
+    While it runs, those of all its pods. Afterwards, the trainer's log and the errors from the run folder.
+    RUN is NAME or NAMESPACE/NAME on a cluster, a folder or a store's URL.
+    """
+    from kuberl.run_logs import log_lines
+
+    _unwind_on_signals()
+    for line in log_lines(run, follow, tail, role):
+        click.echo(printable(line))
+
+
+@click.command()
+@run_argument()
+@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Where to. [default: runs/NAME-ID]")
+@_json_option("the folder and the result")
+@cluster_options
+def fetch(run: str, out: Path | None, as_json: bool) -> None:
+    """Copies a run folder to this machine.
+
+    RUN is NAME or NAMESPACE/NAME on a cluster, or a store's URL. It may still be running. The same command again
+    copies only what is new.
+    """
+    from kuberl.fetch import fetch_run
+
+    _unwind_on_signals()
+    fetched = fetch_run(run, out)
+    click.echo(fetched.as_json() if as_json else printable(fetched.as_text()))
+
+
+COMMANDS = (submit, list_experiments, watch, logs, fetch)

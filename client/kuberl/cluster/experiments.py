@@ -1,0 +1,101 @@
+"""An experiment as the cluster has it. It is read leniently, since the operator may be newer than this command."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from kuberl.cluster.api import Api, RefusedError
+from kuberl.cluster.target import Address, Target
+from kuberl_api.errors import InputError, did_you_mean
+from kuberl_api.experiment import PLURAL
+from kuberl_api.report import Progress
+from kuberl_operator.objects import ROLE_LABEL, UID_LABEL, Object, name_of
+
+
+class NoSuchExperimentError(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class Experiment:
+    body: Object
+
+    def __str__(self) -> str:
+        return f"{self.body['metadata']['namespace']}/{self.name}"
+
+    @property
+    def name(self) -> str:
+        return name_of(self.body)
+
+    @property
+    def uid(self) -> str:
+        return str(self.body["metadata"]["uid"])
+
+    @property
+    def spec(self) -> Object:
+        return dict(self.body["spec"])
+
+    @property
+    def status(self) -> Object:
+        return self.body.get("status") or {}
+
+    @property
+    def phase(self) -> str:
+        return str(self.status.get("phase", "Pending"))
+
+    @property
+    def is_finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def progress(self) -> Progress:
+        return Progress.model_validate(self.status.get("progress", {}))
+
+    @property
+    def cause(self) -> tuple[str, str]:
+        """The reason and the message of how it ended or of what is in its way. Both are empty while all is well."""
+        conditions = {condition["type"]: condition for condition in self.status.get("conditions", [])}
+        for kind, value in (("Failed", "True"), ("Complete", "True"), ("Suspended", "True"), ("Ready", "False")):
+            if conditions.get(kind, {}).get("status") == value:
+                return conditions[kind]["reason"], conditions[kind]["message"]
+        if not self.status:
+            return "NotSeen", "The operator has not seen it yet. If this stays, check that one serves this namespace."
+        return "", ""
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        reason, message = self.cause
+        return {
+            **{field: self.body["metadata"][field] for field in ("namespace", "name", "creationTimestamp")},
+            "kind": self.body["kind"],
+            "phase": self.phase,
+            "reason": reason,
+            "message": message,
+            **self.progress.model_dump(mode="json"),
+            **{field: self.status.get(field) for field in ("workers", "attempts", "lastError", "runFolder")},
+        }
+
+    def pods(self, api: Api, role: str | None = None) -> list[Object]:
+        return list(api.items("pods", f"{UID_LABEL}={self.uid}" + f",{ROLE_LABEL}={role}" * bool(role)))
+
+
+def connect(text: str) -> tuple[Api, Address]:
+    address = Address.parse(text)
+    if address is None:
+        raise InputError(f"{text} does not name an experiment. Give NAME or NAMESPACE/NAME, as `kuberl list` shows.")
+    return Api(Target.chosen().within(address.namespace, text)), address
+
+
+def find(api: Api, name: str) -> Experiment | None:
+    body = api.find(PLURAL, name)
+    return None if body is None else Experiment(body)
+
+
+def no_such_experiment(api: Api, name: str) -> NoSuchExperimentError:
+    hint = ""
+    with suppress(RefusedError):
+        hint = did_you_mean(name, map(name_of, api.items(PLURAL)))
+    return NoSuchExperimentError(
+        f"there is no experiment {name} in the namespace {api.namespace}."
+        + (hint or " `kuberl list -A` shows those of every namespace.")
+    )

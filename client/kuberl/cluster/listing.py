@@ -1,0 +1,43 @@
+"""`kuberl list`."""
+
+from datetime import UTC, datetime
+
+from kuberl.cluster.experiments import Experiment
+from kuberl.text import printable
+from kuberl_operator.objects import time_of
+
+
+def table(experiments: list[Experiment], with_namespace: bool) -> str:
+    rows = [_row(experiment) for experiment in experiments]
+    columns = list(rows[0])[0 if with_namespace else 1 :]
+    lines = [columns, *([" ".join(printable(row[column]).split()) or "-" for column in columns] for row in rows)]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def _row(experiment: Experiment) -> dict[str, str]:
+    progress, limit = experiment.progress, experiment.spec.get("stop", {}).get("steps")
+    return {
+        "NAMESPACE": experiment.body["metadata"]["namespace"],
+        "NAME": experiment.name,
+        "AGENT": next(iter(experiment.spec.get("agent", {})), ""),
+        "PHASE": experiment.phase,
+        "STEPS": f"{progress.steps:,}",
+        "DONE": f"{min(100, 100 * progress.steps // limit)}%" if limit else "",
+        "RETURN": _figure(progress.mean_return, ".5g"),
+        "EVALUATION": _figure(progress.evaluation_return, ".5g"),
+        "STEPS/S": _figure(progress.steps_per_second, ",.0f"),
+        "AGE": _age((datetime.now(UTC) - time_of(experiment.body, "creationTimestamp")).total_seconds()),
+        "REASON": experiment.cause[0],
+    }
+
+
+def _figure(value: float | None, form: str) -> str:
+    return "" if value is None else format(value, form)
+
+
+def _age(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f}{unit}"
+    return f"{max(0, seconds):.0f}s"

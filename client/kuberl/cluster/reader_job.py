@@ -1,0 +1,136 @@
+"""A pod that can reach a run's store as its trainer did, for as long as somebody reads.
+
+It belongs to a Job with a short deadline, which the reader keeps moving. So Kubernetes removes both when the
+reader is killed or loses its network, and even if the pod never starts.
+"""
+
+import math
+import secrets
+import time
+from contextlib import suppress
+
+import click
+
+from kuberl.cluster.api import Api, UnreachableError
+from kuberl.text import printable
+from kuberl_api import API_VERSION, GROUP, pod_contract
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import KIND, RLExperiment
+from kuberl_api.manifest import parse_experiment
+from kuberl_operator.builders import pods
+from kuberl_operator.objects import Object, name_of
+
+LABEL = f"{GROUP}/reader"
+LEASE_SECONDS = 45
+START_SECONDS = 600  # A node may have to be started, and the image pulled.
+_QUIET_SECONDS = 15
+_IDLE = "import signal; signal.signal(signal.SIGTERM, lambda *_: None); signal.pause()"
+_HOPELESS = ("ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError")
+# The fields of a spec that decide how a trainer reaches its store. The rest of the stand-in's is never used.
+_ACCESS = ("image", "dataStore", "env", "envFrom", "serviceAccountName", "imagePullSecrets", "trainer")
+_UNUSED = {"environment": {"id": "none"}, "agent": {"ppo": {}}, "stop": {"steps": 1}}
+
+
+def stand_in(metadata: Object, spec: Object) -> RLExperiment:
+    """An experiment whose trainer would have the same access."""
+    access = {field: spec[field] for field in _ACCESS if field in spec}
+    return parse_experiment({"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "spec": _UNUSED | access})
+
+
+def job_for(experiment: RLExperiment, name: str) -> Object:
+    """The trainer's pod without what training needs: its GPU, ports, credential, sidecars and other claims."""
+    spec = pods.trainer(experiment, 1, {})["spec"]
+    trainer = spec["containers"][0]
+    volumes = [
+        volume
+        for volume in spec["volumes"]
+        if volume["name"] == "data"
+        or not (volume["name"] in ("credential", "code") or volume.keys() & {"persistentVolumeClaim", "ephemeral"})
+    ]
+    kept = {volume["name"] for volume in volumes}
+    limits = trainer["resources"].get("limits", {})
+    container = {
+        **{field: trainer[field] for field in trainer.keys() & {"image", "imagePullPolicy", "securityContext"}},
+        "name": "reader",
+        "command": ["python", "-c", _IDLE],
+        "env": [variable for variable in trainer["env"] if variable["name"] != pod_contract.EXPERIMENT_VARIABLE],
+        "envFrom": trainer["envFrom"],
+        "volumeMounts": [
+            mount | {"readOnly": True} if mount["name"] == "data" else mount
+            for mount in trainer["volumeMounts"]
+            if mount["name"] in kept
+        ],
+        # A quota may demand limits. It has admitted the trainer's.
+        "resources": {
+            "requests": {"cpu": "10m", "memory": "64Mi"},
+            "limits": {resource: limits[resource] for resource in limits.keys() & {"cpu", "memory"}},
+        },
+    }
+    spec = {field: value for field, value in spec.items() if field not in ("initContainers", "resourceClaims")}
+    spec |= {"containers": [container], "volumes": volumes, "terminationGracePeriodSeconds": 1}
+    template = experiment.spec.trainer.pod_template
+    metadata = template.metadata.to_json() if template and template.metadata else {}
+    metadata["labels"] = metadata.get("labels", {}) | {LABEL: name}
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": name, "labels": {LABEL: name}},
+        "spec": {
+            "activeDeadlineSeconds": LEASE_SECONDS,
+            "ttlSecondsAfterFinished": 0,
+            "backoffLimit": 0,
+            "template": {"metadata": metadata, "spec": spec},
+        },
+    }
+
+
+class ReaderJob:
+    def __init__(self, api: Api, experiment: RLExperiment) -> None:
+        self._api, self._experiment = api, experiment
+        self._name = f"{experiment.metadata.name}-read-{secrets.token_hex(3)}"
+        self._started = self._renewed = time.monotonic()
+
+    def start(self) -> str:
+        """Gives the pod's name once it runs."""
+        self._api.request("POST", self._api.path("jobs"), job_for(self._experiment, self._name))
+        told = ""
+        while True:
+            pod = next(self._api.items("pods", f"{LABEL}={self._name}"), None)
+            if pod and pod.get("status", {}).get("phase") == "Running":
+                return name_of(pod)
+            waited = time.monotonic() - self._started
+            obstacle, is_final = self._obstacle(pod) if waited > 2 else ("", False)
+            if is_final or waited > START_SECONDS:
+                raise InputError(f"the pod that would read the run's store does not start: {obstacle}")
+            if waited > _QUIET_SECONDS and obstacle != told:
+                click.echo(printable(f"Waiting for a pod that reads the run's store: {(told := obstacle)}"), err=True)
+            self.renew()
+            time.sleep(min(2, 0.1 + waited / 20))
+
+    def renew(self) -> None:
+        """Call it at least every few seconds."""
+        if (now := time.monotonic()) - self._renewed > LEASE_SECONDS / 4:
+            deadline = {"spec": {"activeDeadlineSeconds": math.ceil(now - self._started) + LEASE_SECONDS}}
+            self._renewed = now
+            with suppress(UnreachableError):  # The next try is still in time.
+                self._api.request("PATCH", self._api.path("jobs", self._name), deadline)
+
+    def remove(self) -> None:
+        with suppress(InputError):  # Then its deadline does it.
+            self._api.request("DELETE", self._api.path("jobs", self._name), propagationPolicy="Background")
+
+    def _obstacle(self, pod: Object | None) -> tuple[str, bool]:
+        """What holds the pod up, and whether waiting is of no use."""
+        status = pod.get("status", {}) if pod else {}
+        for container in status.get("containerStatuses", []):
+            state = container["state"].get("waiting") or container["state"].get("terminated") or {}
+            if state.get("reason") in _HOPELESS or "exitCode" in state:
+                return f"{state.get('reason')}: {state.get('message', '')}", True
+        about = f"involvedObject.name={name_of(pod) if pod else self._name},type=Warning"
+        with suppress(InputError):  # Events only explain.
+            for event in reversed(list(self._api.items("events", fieldSelector=about))):
+                is_final = event["reason"] == "FailedCreate" or event["message"].rstrip(".").endswith("not found")
+                return event["message"], is_final or status.get("phase") == "Failed"
+        return status.get("message", "its image is being pulled, or its volume attached"), status.get(
+            "phase"
+        ) == "Failed"

@@ -1,0 +1,78 @@
+"""Our end of a conversation with `kuberl_trainer.stores.reader`, which runs in a pod."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import websocket
+
+from kuberl_trainer.stores.base import StoreError, StoreRefusedError
+
+_STDIN, _STDOUT = 0, 1
+
+
+class BrokenError(StoreError):
+    """The connection or the pod is gone. Another may serve."""
+
+
+class Session:
+    def __init__(self, socket: websocket.WebSocket, on_activity: Callable[[], None]) -> None:
+        self._socket, self._on_activity = socket, on_activity
+        self._received = bytearray()
+        self._complaint = b""
+
+    def ask(self, **request: Any) -> None:
+        try:
+            self._socket.send_binary(bytes([_STDIN]) + json.dumps(request).encode() + b"\n")
+        except (websocket.WebSocketException, OSError) as error:
+            raise BrokenError(str(error)) from None
+
+    def answer(self, field: str) -> Any:
+        while True:
+            searched = 0
+            while (end := self._received.find(b"\n", searched)) < 0:
+                searched = len(self._received)
+                self._receive()
+            line = self._take(end + 1)
+            try:
+                message = json.loads(line)
+                if "error" in message:
+                    raise (StoreRefusedError if message["refused"] else StoreError)(message["error"])
+                if message:  # An empty one only says that the reader is at work.
+                    return message[field]
+            except (ValueError, TypeError, KeyError):
+                raise BrokenError(f"the pod answered {line[:100]!r}") from None
+
+    def content(self, size: int) -> Iterator[bytes]:
+        while size > 0:
+            if not self._received:
+                self._receive()
+            piece = self._take(size)
+            size -= len(piece)
+            yield piece
+
+    def close(self) -> None:
+        self._socket.shutdown()
+
+    def _take(self, size: int) -> bytes:
+        taken = bytes(self._received[:size])
+        del self._received[:size]
+        return taken
+
+    def _receive(self) -> None:
+        try:
+            kind, message = self._socket.recv_data()
+        except (websocket.WebSocketException, OSError) as error:
+            raise BrokenError(self._last_words() or str(error)) from None
+        if kind == websocket.ABNF.OPCODE_CLOSE:
+            raise BrokenError(self._last_words() or "the pod closed the connection")
+        if message[:1] == bytes([_STDOUT]):
+            self._received += message[1:]
+        else:
+            self._complaint = (self._complaint + message[1:])[-2000:]
+        self._on_activity()
+
+    def _last_words(self) -> str:
+        """The end of stderr, or else of the kubelet's word on how the command ended, which has no line break."""
+        *lines, ending = self._complaint.decode(errors="replace").split("\n")
+        return lines[-1] if lines else ending

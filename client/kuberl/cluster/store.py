@@ -1,0 +1,182 @@
+"""An experiment's run folder, read through a pod, so that neither its store nor its keys need be within our reach."""
+
+import atexit
+import builtins
+import io
+import itertools
+import json
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+import click
+
+from kuberl.cluster import experiments, reader_job
+from kuberl.cluster.api import Api, RefusedError, UnreachableError
+from kuberl.cluster.experiments import Experiment
+from kuberl.cluster.reader_job import ReaderJob
+from kuberl.cluster.reader_session import BrokenError, Session
+from kuberl.cluster.target import Address
+from kuberl_api import pod_contract
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import RLExperiment
+from kuberl_operator.builders import names
+from kuberl_operator.objects import IMAGE_ANNOTATION, TRAINER, is_terminating, name_of
+from kuberl_trainer.stores import reader
+from kuberl_trainer.stores.base import Store, StoreError, StoreRefusedError
+
+T = TypeVar("T")
+# Gets a key, and its content in pieces. After a broken connection it gets the same key again.
+Receiver = Callable[[str, Iterable[bytes]], None]
+
+_PAUSES = (0.5, 2, 5)
+_KEYS_AT_ONCE = 200
+# Many small files that never change, and are read together.
+_READ_AHEAD = ("metrics/", "logs/", "errors/")
+
+
+class NotStartedError(InputError):
+    pass
+
+
+def open_experiment(api: Api, address: Address, experiment: Experiment | None) -> "ClusterStore":
+    """Also one that was deleted, if its claim was kept."""
+    metadata = {"namespace": api.namespace, "name": address.name}
+    if experiment is None:
+        try:
+            claim = api.find("persistentvolumeclaims", names.claim(address.name))
+        except RefusedError:
+            claim = None
+        image = claim and claim["metadata"].get("annotations", {}).get(IMAGE_ANNOTATION)
+        if not image:
+            raise experiments.no_such_experiment(api, address.name)
+        access = reader_job.stand_in(metadata, {"image": image, "dataStore": {"volume": {}}})
+        return ClusterStore(api, access, address.run_id or reader.NEWEST, None)
+
+    status = experiment.status
+    # A reader must not be a new claim's first user, which decides the volume's zone.
+    if "runFolder" not in status or not ("progress" in status or experiment.phase in ("Running", "Failed")):
+        raise NotStartedError(
+            f"{experiment} has not started, so it has no checkpoint yet. {experiment.cause[1]} "
+            f"Follow it with `kuberl watch {experiment}`."
+        )
+    recorded = {"image": experiment.spec.get("image") or status["image"], "dataStore": status["dataStore"]}
+    access = reader_job.stand_in(metadata | {"uid": experiment.uid}, experiment.spec | recorded)
+    return ClusterStore(api, access, address.run_id or status["runFolder"].rpartition("/")[2], experiment)
+
+
+class ClusterStore(Store):
+    """Connects when it is first read, and again when it has to. Unused, it holds no pod for long."""
+
+    def __init__(self, api: Api, access: RLExperiment, run_id: str, experiment: Experiment | None) -> None:
+        self.location = f"{api.namespace}/{access.metadata.name}"
+        self.folder = f"{self.location}/{run_id}"
+        self._api, self._access, self._experiment = api, access, experiment
+        self._session: Session | None = None
+        self._job: ReaderJob | None = None
+        self._used = 0.0
+        self._turn = threading.RLock()
+        self._unread: dict[str, None] = {}
+        self._read_ahead: dict[str, bytes] = {}
+        if command := click.get_current_context(silent=True):
+            command.call_on_close(self.close)
+
+    def put(self, key: str, data: bytes) -> None:
+        raise StoreRefusedError(f"{self.location} is on a cluster, and can only be read. Fetch it first.")
+
+    def delete(self, key: str) -> None:
+        self.put(key, b"")
+
+    def list(self, prefix: str = "") -> list[str]:
+        def ask(session: Session) -> builtins.list[str]:
+            session.ask(list=prefix)
+            return [str(key) for key in session.answer("keys")]
+
+        keys = self._with_a_session(ask)
+        if prefix.startswith(_READ_AHEAD):
+            self._unread = dict.fromkeys(keys)
+        return keys
+
+    def get(self, key: str) -> bytes | None:
+        def keep(key: str, pieces: Iterable[bytes]) -> None:
+            content = io.BytesIO()
+            content.writelines(pieces)
+            self._read_ahead[key] = content.getvalue()
+
+        with self._turn:
+            if key not in self._read_ahead:
+                following = itertools.dropwhile(key.__ne__, self._unread)
+                self.stream([*itertools.islice(following, _KEYS_AT_ONCE)] or [key], keep)
+            return self._read_ahead.pop(key, None)
+
+    def stream(self, keys: Sequence[str], receive: Receiver) -> None:
+        """In order, many to a round trip, and none held whole in memory. One that is not there is passed over."""
+        done = 0
+
+        def ask(session: Session) -> None:
+            nonlocal done
+            session.ask(get=(asked := keys[done : done + _KEYS_AT_ONCE]))
+            for key in asked:
+                if (size := session.answer("size")) is not None:
+                    receive(key, session.content(size))
+                done += 1
+
+        while done < len(keys):
+            self._with_a_session(ask)
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        session, job, self._session, self._job = self._session, self._job, None, None
+        if session:
+            session.close()
+        if job:
+            job.remove()
+
+    def _with_a_session(self, action: Callable[[Session], T]) -> T:
+        pauses = iter(_PAUSES)
+        with self._turn:
+            if time.monotonic() - self._used > reader.IDLE_SECONDS - 5:
+                self.close()
+            while True:
+                try:
+                    result = action(self._session or self._connect())
+                except BaseException as error:
+                    self.close()  # It may be in the middle of an answer.
+                    if not isinstance(error, BrokenError | UnreachableError):
+                        raise
+                    if (pause := next(pauses, None)) is None:
+                        raise StoreError(f"cannot read {self.location}: {str(error).rstrip('.')}. Try again.") from None
+                    time.sleep(pause)
+                else:
+                    self._used = time.monotonic()
+                    return result
+
+    def _connect(self) -> Session:
+        atexit.register(self.close)
+        assert self._access.spec.data_store
+        command = [*pod_contract.READER_COMMAND, json.dumps(self._access.spec.data_store.to_json()), self.folder]
+        if pod := self._running_trainer():
+            container, renew = TRAINER, lambda: None
+        else:
+            self._job = ReaderJob(self._api, self._access)
+            pod, container, renew = self._job.start(), "reader", self._job.renew
+        try:
+            self._session = Session(self._api.execute(pod, container, command), renew)
+        except RefusedError as error:
+            if error.code in (400, 404):  # The pod has just ended.
+                raise BrokenError(str(error)) from None
+            raise
+        self.folder = str(self._session.answer("folder"))
+        return self._session
+
+    def _running_trainer(self) -> str | None:
+        """A volume may not mount twice. A remote store's files pass through memory, which must not be the trainer's."""
+        store = self._access.spec.data_store
+        if self._experiment is None or self._experiment.is_finished or (store and (store.s3 or store.redis)):
+            return None
+        for pod in self._experiment.pods(self._api, TRAINER):
+            states = {found["name"]: found["state"] for found in pod["status"].get("containerStatuses", [])}
+            if "running" in states.get(TRAINER, {}) and not is_terminating(pod):
+                return name_of(pod)
+        return None

@@ -1,0 +1,139 @@
+"""`kuberl submit`: applies the manifest, and sends the code beside it in a ConfigMap that goes with the experiment."""
+
+import base64
+import secrets
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kuberl import local_code
+from kuberl.cluster import experiments
+from kuberl.cluster.api import Api, RefusedError
+from kuberl.cluster.experiments import Experiment
+from kuberl.cluster.target import Target
+from kuberl_api import pod_contract
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import PLURAL, RLExperiment, Spec
+from kuberl_operator.objects import EXPERIMENT_LABEL, Object, is_terminating
+from kuberl_trainer.code.bundle import Bundle, from_config_map, named_modules, pack
+
+MAX_ARCHIVE_BYTES = 2**20  # What the API server lets a ConfigMap hold.
+_APPLY = {"fieldManager": "kuberl", "force": "true", "fieldValidation": "Strict"}
+
+
+@dataclass(frozen=True)
+class Submitted:
+    api: Api
+    experiment: Experiment
+    # created, changed or unchanged
+    action: str
+    sent: list[str] = field(default_factory=list)
+
+
+def submit(manifest: RLExperiment, file: Path) -> Submitted:
+    # Only what the user wrote, so that the cluster's own defaults apply and `kubectl scale` is not undone.
+    body = manifest.model_dump(mode="json", exclude_unset=True, exclude={"metadata": {"uid"}})
+    api = Api(Target.chosen().within(body["metadata"].get("namespace"), str(file)))
+    body["metadata"]["namespace"], name = api.namespace, manifest.metadata.name
+    if manifest.spec.init_from:
+        pod_contract.other_run_folder(RLExperiment.model_validate(body))
+    existing = experiments.find(api, name)
+    if existing and is_terminating(existing.body):
+        raise InputError(f"{existing} is being deleted. Submit it again once it is gone.")
+
+    code, config_map = _code_to_send(api, manifest.spec, file.parent), None
+    if code:
+        map_name = existing and existing.spec.get("code", {}).get("configMap")
+        if not (existing and map_name and _has_its_code(api, existing, map_name, code, manifest.spec)):
+            # Never an earlier name: a deleted namesake's ConfigMap may be about to be collected.
+            map_name = map_name or f"{name}-code-{secrets.token_hex(4)}"
+            config_map = _config_map(map_name, name, code, file.parent)
+            api.request("POST", api.path("configmaps"), config_map, dryRun="All")
+        body["spec"]["code"] = body["spec"].get("code", {}) | {"configMap": map_name}
+
+    applied = _apply(api, body, existing)
+    if config_map:  # After its owner, so that it is never left without one. The trainer's pod waits for it.
+        owner = {"apiVersion": manifest.api_version, "kind": manifest.kind, "name": name, "uid": applied.uid}
+        config_map["metadata"]["ownerReferences"] = [owner]
+        try:
+            api.request("POST", api.path("configmaps"), config_map)
+        except InputError as error:
+            raise InputError(f"{applied} waits for its code, so submit it again: {error}") from None
+    action = "created" if existing is None else "unchanged" if _settings(existing) == _settings(applied) else "changed"
+    return Submitted(api, applied, action, sorted(code) if code and config_map else [])
+
+
+def _code_to_send(api: Api, spec: Spec, folder: Path) -> Bundle | None:
+    """The user's own ConfigMap serves only if none of the modules that the manifest names is beside it."""
+    own_map = spec.code and spec.code.config_map
+    if own_map and not local_code.holds_a_module(folder, spec) and api.find("configmaps", own_map):
+        return None
+    code = local_code.folder_code(folder, spec)
+    if own_map and not code:
+        modules = " or ".join(sorted(named_modules(spec))) or "code"
+        raise InputError(f"spec.code.configMap: there is no ConfigMap {own_map}, and no {modules} in {folder} to send")
+    return code
+
+
+def _has_its_code(api: Api, existing: Experiment, map_name: str, code: Bundle, spec: Spec) -> bool:
+    """False if an earlier submit was cut short. Raises if the experiment has other code."""
+    config_map = api.find("configmaps", map_name)
+    if config_map is None:
+        if existing.progress.steps or existing.is_finished:
+            raise InputError(f"the ConfigMap {map_name} is gone, so the code cannot be compared. {_anew(existing)}")
+        return False
+    files = {key: text.encode() for key, text in config_map.get("data", {}).items()}
+    files |= {key: base64.b64decode(text) for key, text in config_map.get("binaryData", {}).items()}
+    with tempfile.TemporaryDirectory() as mount:
+        for key, data in files.items():
+            Path(mount, Path(key).name).write_bytes(data)
+        changed = local_code.changed_files(from_config_map(Path(mount), spec), code)
+    if changed:
+        raise InputError(f"the code has changed since {existing} was made: {', '.join(changed[:5])}. {_anew(existing)}")
+    return True
+
+
+def _config_map(name: str, experiment_name: str, code: Bundle, folder: Path) -> Object:
+    # The trainer takes a single top folder for a wrapping, so there always is one.
+    archive = pack({f"the-code/{path}": data for path, data in code.items()})
+    if len(archive) > MAX_ARCHIVE_BYTES:
+        largest = sorted(code, key=lambda path: -len(code[path]))[:3]
+        raise InputError(
+            f"the code in {folder} is {len(archive) / 1024:,.0f} KiB when compressed, and a ConfigMap holds 1,024. "
+            f"The largest: {', '.join(f'{path} ({len(code[path]) / 1024:,.0f} KiB)' for path in largest)}. "
+            f"List what is not code in {folder / local_code.IGNORE_FILE}, or put large files in the image."
+        )
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": name, "labels": {EXPERIMENT_LABEL: experiment_name}},
+        "immutable": True,
+        "binaryData": {"code.zip": base64.b64encode(archive).decode()},
+    }
+
+
+def _apply(api: Api, body: Object, existing: Experiment | None) -> Experiment:
+    path = api.path(PLURAL, body["metadata"]["name"])
+    try:
+        if existing and existing.is_finished:
+            wanted = api.request("PATCH", path, body, dryRun="All", **_APPLY)["spec"]
+            ignored = {"ttlSecondsAfterFinished": None}
+            if wanted | ignored != existing.spec | ignored:
+                raise InputError(
+                    f"{existing} has finished, and stays so. {_anew(existing)} To carry it on, give the new one "
+                    f"initFrom: {{run: {existing.status.get('runFolder')}, checkpoint: latest, restore: All}}."
+                )
+        return Experiment(api.request("PATCH", path, body, **_APPLY))
+    except RefusedError as error:
+        if existing and error.code == 422 and "cannot change" in str(error):
+            raise InputError(f"{error} {_anew(existing)}") from None
+        raise
+
+
+def _settings(experiment: Experiment) -> list[object]:
+    return [experiment.spec, *(experiment.body["metadata"].get(part) for part in ("labels", "annotations"))]
+
+
+def _anew(existing: Experiment) -> str:
+    namespace, name = existing.body["metadata"]["namespace"], existing.name
+    return f"Add --set metadata.name={name}-2 for a new one, or first `kubectl delete rlexp {name} -n {namespace}`."

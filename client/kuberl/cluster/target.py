@@ -1,0 +1,76 @@
+"""Which cluster and namespace the user means: kubectl's three options, for any command."""
+
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self, TypeVar
+
+import click
+
+from kuberl_api.errors import InputError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_KEY = "kuberl.target"
+_LABEL = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
+# As kubectl would have it, `rlexp/NAME` is NAME. With its id, it is a `status.runFolder`.
+_ADDRESS = re.compile(
+    rf"(?:rlexp(?:eriments?)?/|(?P<namespace>{_LABEL})/)?(?P<name>{_LABEL})(?:/(?P<run_id>[A-Za-z0-9][-\w.]*))?",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    kubeconfig: str | None = None
+    context: str | None = None
+    namespace: str | None = None
+
+    @classmethod
+    def chosen(cls) -> Self:
+        """By the options of the running command. From Python, everything is left to the kubeconfig."""
+        command = click.get_current_context(silent=True)
+        return cls(**command.meta.get(_KEY, {})) if command else cls()
+
+    def within(self, namespace: str | None, source: str) -> Self:
+        if namespace and self.namespace not in (None, namespace):
+            raise InputError(f"{source} is in the namespace {namespace}, but -n says {self.namespace}. Drop one.")
+        return replace(self, namespace=namespace or self.namespace)
+
+    @property
+    def options(self) -> str:
+        """For a command that we suggest, so that it reaches the same cluster."""
+        given = asdict(replace(self, namespace=None))
+        return "".join(f" --{name} {shlex.quote(value)}" for name, value in given.items() if value)
+
+
+@dataclass(frozen=True)
+class Address:
+    namespace: str | None
+    name: str
+    run_id: str | None
+
+    @classmethod
+    def parse(cls, text: str) -> Self | None:
+        match = _ADDRESS.fullmatch(text)
+        return cls(**match.groupdict()) if match and (match["namespace"] or not match["run_id"]) else None
+
+
+def _remember(command: click.Context, option: click.Parameter, value: str | None) -> None:
+    if value:
+        if option.name == "namespace" and not re.fullmatch(_LABEL, value):
+            raise click.BadParameter("must be a namespace's name, such as team-a")
+        command.meta.setdefault(_KEY, {})[option.name] = value
+
+
+def cluster_options(command: Command) -> Command:
+    """They reach `Target.chosen`, not the command's function."""
+    common: dict[str, Any] = {"expose_value": False, "callback": _remember}
+    for option in (
+        click.option("--kubeconfig", type=click.Path(), metavar="FILE", help="[default: KUBECONFIG]", **common),
+        click.option("--context", metavar="NAME", help="The kubeconfig's context. [default: the current]", **common),
+        click.option("-n", "--namespace", metavar="NAME", help="On a cluster. [default: the context's]", **common),
+    ):
+        command = option(command)
+    return command

@@ -1,0 +1,165 @@
+"""`kuberl watch`: a live curve on a terminal, and a line for each change anywhere else."""
+
+import json
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+import click
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.text import Text
+
+from kuberl import display
+from kuberl.cluster import experiments
+from kuberl.cluster.api import Api, UnreachableError
+from kuberl.cluster.experiments import Experiment
+from kuberl.cluster.store import open_experiment
+from kuberl.cluster.target import Address
+from kuberl.text import how_to_call, printable, try_next
+from kuberl_api import pod_contract
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import PLURAL, Stop
+from kuberl_trainer.hooks.progress_log import describe
+from kuberl_trainer.run_folder.history import read_history
+from kuberl_trainer.stores.base import StoreError
+
+_LONGEST_PAUSE_SECONDS = 10
+# The outcome is known by then, and should not wait long for a finer curve.
+_LAST_HISTORY_SECONDS = 20
+
+
+def watch(api: Api, first: Experiment, as_json: bool) -> int:
+    console = Console()
+    if as_json:
+        last = _print_changes(api, first, lambda experiment: json.dumps(experiment.summary()))
+    elif sys.stdout.isatty() and not console.is_dumb_terminal:
+        last = _Screen(api, first, console).show()
+    else:
+        last = _print_changes(api, first, _line)
+    if not last.is_finished:
+        click.echo(f"{last} was deleted before it finished.", err=True)
+    elif not as_json:
+        click.echo(printable(_closing_words(api, last)))
+    return pod_contract.EXIT_DONE if last.phase == "Succeeded" else pod_contract.EXIT_FAILED
+
+
+def follow(api: Api, experiment: Experiment, on_trouble: Callable[[str], None]) -> Iterator[Experiment]:
+    """Each state until it has finished or is deleted, however often the connection drops."""
+    yield experiment
+    pause, trouble = 0.0, False
+    while not experiment.is_finished:
+        try:
+            for change, body in api.changes(PLURAL, experiment.name):
+                if Experiment(body).uid != experiment.uid:
+                    return
+                pause, trouble = 0.0, False
+                yield (experiment := Experiment(body))
+                if change == "DELETED" or experiment.is_finished:
+                    return
+            if experiments.find(api, experiment.name) is None:  # While nobody watched.
+                return
+        except UnreachableError as error:
+            if pause and not trouble:  # One dropped connection is no news.
+                trouble = True
+                on_trouble(f"Still trying: {error}")
+        time.sleep(pause := min(2 * pause or 0.1, _LONGEST_PAUSE_SECONDS))
+
+
+def _print_changes(api: Api, experiment: Experiment, wording: Callable[[Experiment], str]) -> Experiment:
+    shown, last = "", experiment
+    for last in follow(api, experiment, lambda trouble: click.echo(printable(trouble), err=True)):
+        if (line := wording(last)) != shown:
+            click.echo(shown := line)
+    return last
+
+
+def _line(experiment: Experiment) -> str:
+    parts = [f"{experiment.phase}: {describe(experiment.progress)}", *_remarks(experiment)]
+    return " ".join(printable(". ".join(part.rstrip(".") for part in parts)).split())
+
+
+def _remarks(experiment: Experiment) -> list[str]:
+    if experiment.is_finished:
+        return []
+    (reason, message), error = experiment.cause, experiment.status.get("lastError")
+    return [f"{reason}: {message}"] * bool(reason) + [f"Last error: {error}"] * bool(error and error not in message)
+
+
+def _closing_words(api: Api, experiment: Experiment) -> str:
+    kuberl, run = how_to_call(), f"{experiment}{api.target.options}"
+    ideas = {f"{kuberl} logs {run}": "see the log and the errors"}
+    if experiment.phase == "Succeeded":
+        ideas = {f"{kuberl} fetch {run}": "copy the results here", f"{kuberl} evaluate {run}": "play the policy"}
+    return f"{display.outcome(experiment.phase, experiment.cause[1], experiment.progress)}\n{try_next(ideas)}"
+
+
+class _Screen:
+    def __init__(self, api: Api, experiment: Experiment, console: Console) -> None:
+        from kuberl.cluster.curve import Curve  # plotext is slow to load.
+
+        self._api, self._experiment = api, experiment
+        self._curve = Curve()
+        self._trouble = self._about_history = ""
+        self._reading: threading.Thread | None = None
+        self._live = Live(console=console, auto_refresh=False)
+        self._drawing = threading.RLock()
+
+    def show(self) -> Experiment:
+        has_a_gap = self._experiment.progress.steps > 0
+        with self._live:
+            for experiment in follow(self._api, self._experiment, self._show_trouble):
+                with self._drawing:
+                    has_a_gap, self._trouble = has_a_gap or bool(self._trouble), ""
+                    self._experiment, self._curve.step_limit = experiment, experiment.spec["stop"].get("steps")
+                    self._curve.note(experiment.progress)
+                if has_a_gap and not experiment.is_finished:
+                    has_a_gap = False
+                    self._start_reading_history()
+                self._draw()
+            if self._experiment.is_finished and self._experiment.progress.steps:
+                self._start_reading_history().join(_LAST_HISTORY_SECONDS)
+            with self._drawing:
+                self._reading = None
+                self._draw()
+        return self._experiment
+
+    def _show_trouble(self, trouble: str) -> None:
+        self._trouble = trouble
+        self._draw()
+
+    def _start_reading_history(self) -> threading.Thread:
+        self._reading = threading.Thread(target=self._read_history, args=(self._experiment,), daemon=True)
+        self._about_history = "Reading the whole curve from the run folder."
+        self._draw()
+        self._reading.start()
+        return self._reading
+
+    def _read_history(self, experiment: Experiment) -> None:
+        try:
+            with closing(open_experiment(self._api, Address(None, experiment.name, None), experiment)) as store:
+                history, words = (read_history(store), read_history(store, "evaluation")), ""
+        except (InputError, StoreError, ValueError, KeyError, TypeError) as error:
+            history, words = ([], []), f"The curve has only what the status showed while you watched: {error}"
+        with self._drawing:
+            if self._reading is threading.current_thread():  # Otherwise nobody waits for it any more.
+                self._curve.add_history(*history)
+                self._about_history = words
+                self._draw()
+
+    def _draw(self) -> None:
+        with self._drawing:
+            experiment = self._experiment
+            parts: list[RenderableType] = [self._curve]
+            if not experiment.is_finished:
+                limits = {name: experiment.spec["stop"].get(name) for name in Stop.field_names()}
+                stage, workers = printable(experiment.phase), experiment.status.get("workers", 0)
+                table = display.progress_table(
+                    printable(str(experiment)), stage, workers, experiment.progress, Stop.model_validate(limits)
+                )
+                parts.insert(0, table)
+            parts += [Text(printable(words), "yellow") for words in (*_remarks(experiment), self._trouble) if words]
+            parts += [Text(printable(self._about_history), "dim")] * bool(self._about_history)
+            self._live.update(Group(*parts), refresh=True)

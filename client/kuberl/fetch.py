@@ -1,0 +1,184 @@
+"""`kuberl fetch`: copies a run folder, in an order that keeps the copy true at every moment.
+
+A checkpoint's manifest follows its files, and the result follows all else, as when the trainer wrote them.
+"""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+from rich import filesize
+from rich.console import Console
+
+from kuberl import local_folder, runs
+from kuberl.cluster.store import ClusterStore, Receiver
+from kuberl.text import how_to_call, printable, try_next
+from kuberl_api.errors import InputError
+from kuberl_api.report import Result
+from kuberl_trainer import run_folder
+from kuberl_trainer.run_folder.attempts import attempts_with, read_result
+from kuberl_trainer.run_folder.checkpoints import KEY, MANIFEST
+from kuberl_trainer.stores.base import Store, StoreError
+from kuberl_trainer.stores.folder import FolderStore
+
+_NEVER_CHANGED = ("checkpoints/", "errors/", "logs/", "metrics/", "tensorboard/")
+_UNFINISHED = ".unfinished-fetch"
+_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class Fetched:
+    source: str
+    folder: Path
+    files: int
+    size: int
+    checkpoints: int
+    result: Result | None
+
+    def as_json(self) -> str:
+        figures = {"files": self.files, "bytes": self.size, "checkpoints": self.checkpoints}
+        result = self.result and self.result.to_json()
+        return json.dumps({"source": self.source, "folder": str(self.folder), **figures, "result": result})
+
+    def as_text(self) -> str:
+        lines = [f"Fetched {self.source} to {self.folder}: {self.files:,} files, {filesize.decimal(self.size)}"]
+        if self.result and self.result.phase in ("Running", "Suspended"):
+            lines.append(f"It is at {self.result.steps:,} steps, and has not ended. Fetch again for what is new.")
+        if not self.checkpoints:
+            return "\n".join([*lines, "It has no checkpoint yet."])
+        folder = shlex.quote(str(self.folder))
+        ideas = {
+            f"{how_to_call()} evaluate {folder}": "play the policy",
+            f"{how_to_call('tensorboard')} --logdir {folder}": "see the learning curves",
+        }
+        return "\n".join([*lines, try_next(ideas)])
+
+
+def fetch_run(run: str, out: Path | None) -> Fetched:
+    source = runs.open_folder_of(run)
+    attempts = attempts_with(source, "start.json")
+    if not attempts:
+        raise runs.nothing_there(run, source)
+    origin = source.folder if isinstance(source, ClusterStore) else source.location
+    out = out or _default_folder(origin)
+    try:
+        with local_folder.locked(FolderStore(out)), Console(stderr=True).status("Fetching") as status:
+            copy = _Copy(out, lambda size: status.update(f"Fetching: {filesize.decimal(size)}"))
+            copy.begin(attempts, run)
+            _copy_all(source, copy)
+            (out / runs.INCOMPLETE).unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename or out}: {error.strerror}. Choose another --out.") from None
+    checkpoints = len(list(out.glob(f"checkpoints/*/{MANIFEST}")))
+    return Fetched(origin, out, copy.files, copy.size, checkpoints, read_result(FolderStore(out)))
+
+
+def _default_folder(origin: str) -> Path:
+    *_, name, run_id = ["run", *origin.rstrip("/").split("/")]
+    run_id = run_id[:8] if re.fullmatch("[-0-9a-f]{36}", run_id) else run_id
+    return Path("runs", re.sub(r"[^-\w.]", "_", f"{name}-{run_id}"))
+
+
+def _copy_all(source: Store, copy: "_Copy") -> None:
+    # Read first and written last, so that they never tell of more than the copy holds.
+    closing: dict[str, bytes] = {}
+    keys = [*filter(_is_safe, source.list("attempts/")), *run_folder.FILES]
+    _stream(source, keys, lambda key, pieces: closing.update({key: b"".join(pieces)}))
+
+    for _ in range(_ROUNDS):  # A live trainer prunes a checkpoint only after it has written a newer one.
+        checkpoints: dict[str, list[str]] = {}
+        others = []
+        for key in source.list():
+            if not _is_safe(key):
+                click.echo(printable(f"Left out, since it is no name of a file in the folder: {key}"), err=True)
+            elif match := KEY.fullmatch(key):
+                checkpoints.setdefault(match["name"], []).append(key)
+            elif not key.startswith("attempts/") and key not in run_folder.FILES:
+                others.append(key)
+        whole = [name for name, keys in checkpoints.items() if f"checkpoints/{name}/{MANIFEST}" in keys]
+        arrived = [copy.checkpoint(source, checkpoints[name]) for name in sorted(whole, reverse=True)]
+        if not arrived or arrived[0]:
+            break
+    else:
+        raise StoreError(
+            f"{source.location} replaces its checkpoints faster than they can be copied. "
+            "Raise checkpoints.keep or checkpoints.every, or suspend it, and fetch again."
+        )
+    _stream(source, [key for key in others if not (key.startswith(_NEVER_CHANGED) and copy.has(key))], copy.write)
+    for key in sorted(closing, key=lambda key: (key.endswith(run_folder.RESULT), key)):
+        copy.write(key, [closing[key]])
+
+
+def _is_safe(key: str) -> bool:
+    parts = key.split("/")
+    return key.isprintable() and not {"", ".", ".."} & set(parts) and parts[0] not in (runs.INCOMPLETE, _UNFINISHED)
+
+
+def _stream(source: Store, keys: Sequence[str], receive: Receiver) -> None:
+    if isinstance(source, ClusterStore):
+        source.stream(keys, receive)
+        return
+    for key in keys:
+        if (data := source.get(key)) is not None:
+            receive(key, [data])
+
+
+class _Copy:
+    def __init__(self, folder: Path, on_progress: Callable[[int], None]) -> None:
+        self._folder, self._on_progress = folder, on_progress
+        self.files = self.size = 0
+
+    def begin(self, attempts: list[str], run: str) -> None:
+        """Takes only an empty folder or an earlier copy of this run, which the attempts' random names tell."""
+        note, own = self._folder / runs.INCOMPLETE, attempts_with(FolderStore(self._folder), "start.json")
+        is_begun = note.is_file() and attempts[0] in note.read_text(errors="replace")
+        if (own or is_begun) and set(own) <= set(attempts):
+            return
+        if self._folder.exists() and any(path.name != _UNFINISHED for path in self._folder.iterdir()):
+            what = "a run that has gone its own way" if attempts[0] in own else "other files"
+            raise InputError(f"{self._folder} holds {what}, and is left as it is. Choose another --out.")
+        words = f"`kuberl fetch {run.rpartition('@')[2]}` has not ended. Run it again. First attempt: {attempts[0]}\n"
+        self.write(runs.INCOMPLETE, [words.encode()])
+        self.files = self.size = 0
+
+    def has(self, key: str) -> bool:
+        return (self._folder / key).is_file()
+
+    def checkpoint(self, source: Store, keys: list[str]) -> bool:
+        """False if it was pruned meanwhile. Its manifest is the first to go there, and the last to come here."""
+        keys = sorted(keys, key=lambda key: key.endswith(f"/{MANIFEST}"))
+        _stream(source, [key for key in keys if not self.has(key)], self.write)
+        if not self.has(keys[-1]):
+            for key in filter(self.has, keys):
+                self._inside(key)
+                FolderStore(self._folder).delete(key)
+        return self.has(keys[-1])
+
+    def write(self, key: str, pieces: Iterable[bytes]) -> None:
+        path, unfinished = self._inside(key), self._folder / _UNFINISHED
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished.unlink(missing_ok=True)
+        try:
+            with unfinished.open("xb") as file:
+                for piece in pieces:
+                    self.size += file.write(piece)
+                    self._on_progress(self.size)
+                file.flush()
+                os.fsync(file.fileno())
+            unfinished.replace(path)
+        finally:
+            unfinished.unlink(missing_ok=True)
+        self.files += 1
+
+    def _inside(self, key: str) -> Path:
+        path = self._folder / key
+        if not path.parent.resolve().is_relative_to(self._folder.resolve()):
+            raise InputError(
+                f"{path.parent} leads out of {self._folder} by a link. Remove it, or choose another --out."
+            )
+        return path

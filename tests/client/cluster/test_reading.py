@@ -1,0 +1,153 @@
+"""Reading a run folder that only the cluster can reach."""
+
+import json
+import shutil
+import signal
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from kuberl.cluster import reader_job
+from kuberl.runs import open_run
+from kuberl_trainer.run_folder.checkpoints import load_checkpoint
+from kuberl_trainer.stores import open_store
+from kuberl_trainer.stores.folder import FolderStore
+from tests.support.api_server import refusal
+from tests.support.command import finish, start_kuberl, wait_until
+from tests.support.servers import RedisServer
+
+slow = pytest.mark.slow
+
+
+def files(folder):
+    store = FolderStore(Path(folder))
+    return {key: store.get(key) for key in store.list()}
+
+
+@slow
+def test_a_finished_run_is_fetched_whole_through_a_broken_connection(cluster, command, state, stored):
+    cluster.add("rlexperiments", state("Succeeded"))
+    cluster.cuts = [6000]
+    Path("run").mkdir()  # The code's folder, which does not hide the experiment.
+    assert "evaluate runs/run-first" in command("fetch", "run")
+    assert files("runs/run-first") == files(stored)
+    assert (len(cluster.jobs_made), cluster.all("jobs")) == (2, [])
+
+
+@slow
+def test_a_live_run_on_a_volume_is_read_in_its_trainers_pod(cluster, state, stored, add_pod):
+    cluster.add("rlexperiments", state())
+    add_pod("trainer-1")
+    store, _ = open_run("team/run")
+    with closing(store):
+        assert (load_checkpoint(store)[0].progress.steps, store.get("absent")) == (20224, None)
+    assert cluster.jobs_made == []
+
+
+def test_a_local_run_folder_of_that_name_comes_first(cluster, stored):
+    shutil.copytree(stored, "team/run")
+    assert (open_run("team/run")[1].metadata.name, cluster.requests) == ("cartpole", [])
+
+
+@slow
+def test_a_deleted_experiments_claim_gives_its_newest_run_or_a_named_one(cluster, command, stored):
+    cluster.add(
+        "persistentvolumeclaims", {"metadata": {"name": "run-data", "annotations": {"kuberl.dev/image": "a:1"}}}
+    )
+    shutil.copytree(stored, stored.with_name("another"))
+    stored.with_name("another").touch()
+    assert json.loads(command("fetch", "run", "--json"))["source"] == "team/run/another"
+    assert json.loads(command("fetch", "team/run/first", "--json"))["source"] == "team/run/first"
+
+
+@slow
+def test_redis_is_read_with_keys_that_only_the_pod_has(cluster, command, state, stored, tmp_path, monkeypatch):
+    with RedisServer(tmp_path / "redis") as server, monkeypatch.context() as inside:
+        place = server.fresh()
+        cluster.add("rlexperiments", state("Succeeded", dataStore=place.data_store))
+        for name, value in place.variables.items():
+            inside.setenv(name, value)
+        store = open_store(place.settings, "team/run/first", Path())
+        for key, data in files(stored).items():
+            store.put(key, data)
+        inside.undo()
+
+        assert "REDIS_PASSWORD" in command("fetch", "run", status=2)
+        cluster.variables = place.variables
+        command("fetch", "run", "--out", "here")
+    assert files("here") == files(stored)
+
+
+def test_a_run_that_has_not_started_gets_no_reader(cluster, command, state):
+    cluster.add("rlexperiments", state("Pending", 0, ("Unschedulable", "No node fits.")))
+    for name in ("fetch", "evaluate", "logs"):
+        assert "no checkpoint yet. No node fits." in command(name, "team/run", status=2)
+    assert cluster.jobs_made == []
+
+
+@slow
+def test_a_reader_that_cannot_start_or_be_entered_is_explained_and_removed(cluster, command, state):
+    cluster.add("rlexperiments", state("Succeeded"))
+    cluster.overrides["GET", "exec"] = lambda: refusal(403, 'you cannot get resource "pods/exec"')
+    assert 'pods/exec". Ask for the role' in command("fetch", "run", status=2)
+    waiting = {"reason": "CreateContainerConfigError", "message": 'secret "keys" not found'}
+    cluster.reader_status = {"containerStatuses": [{"state": {"waiting": waiting}}]}
+    assert 'secret "keys" not found' in command("fetch", "run", status=2)
+    assert (cluster.all("jobs"), list(Path().iterdir())) == ([], [])
+
+
+@slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_removes_the_reader(cluster, state, number):
+    cluster.add("rlexperiments", state("Succeeded"))
+    cluster.reader_status = {"phase": "Pending"}
+    process = start_kuberl("fetch", "run", cwd=".")
+    wait_until(lambda: ("GET", "pods") in cluster.requests, "it waits for its pod")
+    process.send_signal(number)
+    assert (finish(process).returncode, cluster.all("jobs")) == (128 + number, [])
+
+
+@slow
+def test_the_readers_deadline_moves_while_it_is_used(cluster, command, state, stored, monkeypatch):
+    monkeypatch.setattr(reader_job, "LEASE_SECONDS", 0)
+    cluster.add("rlexperiments", state("Succeeded"))
+    store, _ = open_run("run")
+    with closing(store):
+        assert cluster.all("jobs")[0]["spec"]["activeDeadlineSeconds"] > 0
+
+
+def pod_of(**spec):
+    experiment = reader_job.stand_in({"name": "run", "namespace": "team", "uid": "1"}, {"image": "a:1"} | spec)
+    return reader_job.job_for(experiment, "reader")["spec"]["template"]
+
+
+def test_the_reader_has_the_trainers_access_but_not_its_gpu_sidecars_or_labels():
+    template = {
+        "metadata": {"labels": {"may-reach": "s3"}},
+        "spec": {
+            "tolerations": [{"key": "gpu"}],
+            "volumes": [{"name": "levels", "persistentVolumeClaim": {"claimName": "levels"}}],
+            "containers": [
+                {"name": "trainer", "volumeMounts": [{"name": "levels", "mountPath": "/l"}]},
+                {"name": "side"},
+            ],
+        },
+    }
+    pod = pod_of(
+        dataStore={"s3": {"endpoint": "minio", "bucket": "runs", "credentialsSecret": "keys", "caSecret": "ca"}},
+        serviceAccountName="role",
+        trainer={"resources": {"limits": {"nvidia.com/gpu": 1, "memory": "8Gi"}}, "podTemplate": template},
+    )
+    spec, [container] = pod["spec"], pod["spec"]["containers"]
+    assert pod["metadata"]["labels"] == {"may-reach": "s3", "kuberl.dev/reader": "reader"}
+    assert (spec["serviceAccountName"], spec["tolerations"]) == ("role", [{"key": "gpu"}])
+    assert [volume["name"] for volume in spec["volumes"] + container["volumeMounts"]] == ["tmp", "tmp"]
+    assert container["envFrom"][0]["secretRef"] == {"name": "keys"}
+    assert [variable["name"] for variable in container["env"]] == ["KUBERL_STORE_CA"]
+    assert container["resources"]["limits"] == {"memory": "8Gi"}
+
+
+def test_of_an_nfs_share_the_reader_sees_only_its_namespace_and_cannot_write():
+    [container] = pod_of(dataStore={"nfs": {"server": "nas", "path": "/runs"}})["spec"]["containers"]
+    assert {"name": "data", "mountPath": "/data/team", "subPath": "team", "readOnly": True} in container["volumeMounts"]

@@ -1,0 +1,103 @@
+import base64
+import json
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+
+from kuberl_api.manifest import load_experiment
+from kuberl_trainer.code.bundle import from_config_map
+from tests.cluster.manifests import core_object, experiment
+from tests.support.api_server import refusal
+
+MINE = {"entryPoint": "mine:Env"}
+
+
+def project(files, **spec):
+    folder = Path("mon projet é")
+    for name, content in {"run.yaml": json.dumps(experiment("run", **spec)), **files}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / "run.yaml"
+
+
+def as_the_trainer_reads_it(cluster, manifest):
+    [config_map], [sent] = cluster.all("configmaps"), cluster.all("rlexperiments")
+    assert sent["spec"]["code"]["configMap"] == config_map["metadata"]["name"]
+    assert [owner["uid"] for owner in config_map["metadata"]["ownerReferences"]] == [sent["metadata"]["uid"]]
+    Path("mount").mkdir()
+    for name, text in config_map["binaryData"].items():
+        Path("mount", name).write_bytes(base64.b64decode(text))
+    return from_config_map(Path("mount"), load_experiment(manifest).spec)
+
+
+def test_only_what_the_user_wrote_is_sent(cluster, command):
+    manifest = project({"unrelated.py": ""})
+    manifest.write_text(f"kind: Secret\n---\n{manifest.read_text()}")
+    said = command("submit", manifest, "--set", "spec.seed=3", "--context", "there")
+    [sent] = cluster.objects.values()
+    assert (sent["spec"], sent["metadata"]["namespace"]) == (experiment("run", seed=3)["spec"], "other")
+    for words in ("other/run created\n", "kubectl for the rest: Secret", "watch other/run --context there"):
+        assert words in said
+
+
+@pytest.mark.parametrize(
+    ("spec", "files", "sent"),
+    [
+        ({"environment": MINE}, ["mine.py", "data/é.txt", ".env", "x.log"], ["data/é.txt", "mine.py"]),
+        ({"environment": MINE, "code": {"configMap": "for-kubectl"}}, ["mine/__init__.py"], ["mine/__init__.py"]),
+        ({"code": {"requirements": ["a"]}}, ["wheels/a.whl", "notes.txt"], ["wheels/a.whl"]),
+    ],
+)
+def test_the_code_arrives_as_a_local_run_has_it_and_goes_with_its_experiment(cluster, command, spec, files, sent):
+    manifest = project({name: name for name in files}, **spec)
+    assert json.loads(command("submit", manifest, "--json"))["code"] == sent
+    assert as_the_trainer_reads_it(cluster, manifest) == {name: name.encode() for name in sent}
+
+
+def test_the_users_own_config_map_serves_if_the_module_is_not_beside_the_manifest(cluster, command):
+    manifest = project({}, environment=MINE, code={"configMap": "theirs"})
+    assert "there is no ConfigMap theirs, and no mine in" in command("submit", manifest, status=2)
+    cluster.add("configmaps", core_object("ConfigMap", "theirs"))
+    command("submit", project({"README": ""}, environment=MINE, code={"configMap": "theirs"}))
+    assert cluster.all("rlexperiments")[0]["spec"]["code"] == {"configMap": "theirs"}
+
+
+def test_submitting_again_applies_edits_but_refuses_changed_code(cluster, command):
+    manifest = project({"mine.py": "one"}, environment=MINE)
+    command("submit", manifest)
+    (manifest.parent / "report.html").write_text("new, so it changes nothing")
+    assert "team/run unchanged" in command("submit", manifest)
+    assert "team/run changed" in command("submit", manifest, "--set", "spec.stop.steps=7")
+
+    (manifest.parent / "mine.py").write_text("two")
+    assert "was made: mine.py. Add --set metadata.name=run-2" in command("submit", manifest, status=2)
+    assert cluster.all("rlexperiments")[0]["spec"]["stop"] == {"steps": 7}
+    assert as_the_trainer_reads_it(cluster, manifest) == {"mine.py": b"one"}
+
+
+def test_a_submit_that_was_cut_short_is_completed_by_the_next(cluster, command):
+    manifest = project({"mine.py": "one"}, environment=MINE)
+    command("submit", manifest)
+    del cluster.objects["configmaps", "team", cluster.all("configmaps")[0]["metadata"]["name"]]
+    command("submit", manifest)
+    assert as_the_trainer_reads_it(cluster, manifest) == {"mine.py": b"one"}
+
+
+def test_a_finished_experiment_takes_no_edit_but_its_time_to_live(cluster, command, state):
+    cluster.add("rlexperiments", state("Succeeded"))
+    assert "initFrom: {run: team/run/first" in command("submit", project({}, stop={"steps": 10**6}), status=2)
+    assert "changed; it has already succeeded" in command("submit", project({}, ttlSecondsAfterFinished=5))
+
+
+def test_what_is_refused_leaves_nothing_in_the_cluster(cluster, command):
+    large = project({"mine.py": "", "levels.bin": random.Random(0).randbytes(2**20)}, environment=MINE)
+    assert "holds 1,024. The largest: levels.bin (1,024 KiB)" in command("submit", large, status=2)
+    shutil.rmtree(large.parent)
+    assert "spec.initFrom.run" in command("submit", project({}, initFrom={"run": "runs/first"}), status=2)
+    assert "-n says b" in command("submit", project({}), "--set", "metadata.namespace=a", "-n", "b", status=2)
+    for refused in (("PATCH", "rlexperiments"), ("POST", "configmaps")):
+        cluster.overrides = {refused: lambda: refusal(403, "exceeded quota")}
+        assert "exceeded quota" in command("submit", project({"mine.py": ""}, environment=MINE), status=2)
+    assert cluster.objects == {}

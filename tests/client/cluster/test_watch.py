@@ -1,0 +1,79 @@
+import io
+import json
+import os
+import re
+import subprocess
+from functools import partial
+
+import pytest
+from rich.console import Console
+
+from kuberl.cluster.curve import Curve
+from kuberl_api.report import Progress
+from tests.support.api_server import refusal
+from tests.support.command import KUBERL, on_a_terminal
+
+NASTY = "[bold]\x1b]0;title\x07 it [/broke]"
+
+
+def test_each_change_is_one_line_through_dropped_connections(cluster, command, state):
+    cluster.add("rlexperiments", state("Pending", 0, ("Unschedulable", f"No node.\n{NASTY}")))
+    cluster.watches = [
+        [("ADDED", state(steps=128))],
+        refusal(503, "restarting"),
+        [("ADDED", state(steps=128)), ("MODIFIED", state("Succeeded", 256))],
+    ]
+    lines = command("watch", "run").splitlines()
+    assert lines[0] == r"Pending: 0 steps, 0 episodes. Unschedulable: No node. [bold]\x1b]0;title\x07 it [/broke]"
+    assert lines[1] == "Running: 128 steps, 0 episodes, return 1"
+    assert re.match("Still trying: .* restarting", lines[2])
+    assert lines[3:6] == ["Succeeded: 256 steps, 0 episodes, return 2", "", "Succeeded: Reached the limit."]
+
+
+def test_the_exit_status_is_the_outcomes(cluster, command, state):
+    namesake = state("Succeeded")
+    namesake["metadata"]["uid"] = "another"
+    cluster.add("rlexperiments", state())
+    for event in (("DELETED", state()), ("ADDED", namesake)):
+        cluster.watches = [[event]]
+        assert "was deleted before it finished" in command("watch", "run", status=1)
+    cluster.watches = [[("DELETED", state("Succeeded"))]]  # By its time to live.
+    command("watch", "run", status=0)
+    cluster.watches = [[("MODIFIED", state("Failed", cause=("NotANumber", NASTY)))]]
+    changes = [json.loads(line) for line in command("watch", "run", "--json", status=1).splitlines()]
+    assert [(change["phase"], change["message"]) for change in changes] == [("Running", ""), ("Failed", NASTY)]
+
+
+def test_the_curve_joins_the_history_to_the_status_and_forgets_what_a_lost_trainer_did():
+    curve = Curve()
+    for steps, evaluation in ((300, 7.0), (400, 7.0), (900, 8.0), (500, 9.0)):
+        curve.note(Progress(steps=steps, mean_return=steps / 10, evaluation_return=evaluation))
+    rows = [{"steps": 50}, {"steps": 100, "meanReturn": 1}, {"steps": 350, "meanReturn": 2}]
+    curve.add_history(rows, [{"steps": 200, "meanReturn": 7}])
+    assert (curve.training, curve.evaluation) == ({100: 1, 350: 2, 400: 40, 500: 50}, {200: 7, 500: 9})
+
+
+@pytest.mark.parametrize("returns", [[0.0], [500.0, 500.0], [-1e9, 1e-9], [1e-300, 2e-300], [*range(20000)]])
+@pytest.mark.parametrize("width", [20, 200])
+def test_any_curve_fits_its_terminal(returns, width):
+    console = Console(file=io.StringIO(), width=width, height=24)
+    console.print(Curve(10**6, dict(enumerate(returns, start=1))))
+    assert re.search("[\u2801-\u28ff]", console.file.getvalue())
+    assert len(console.file.getvalue().splitlines()) <= 16
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("may_read", [True, False])
+def test_a_late_watch_shows_the_whole_curve_if_it_may_and_else_the_status(cluster, state, stored, may_read):
+    cluster.add("rlexperiments", state(steps=0, lastError=NASTY))
+    cluster.watches = [[("MODIFIED", state("Succeeded"))]]
+    if not may_read:
+        cluster.overrides["POST", "jobs"] = lambda: refusal(403, "you cannot create jobs")
+
+    start = partial(subprocess.Popen, [KUBERL, "watch", "run"], env=os.environ | {"TERM": "xterm-256color"})
+    status, screen = on_a_terminal(start)
+
+    assert (status, cluster.all("jobs")) == (0, []), screen
+    assert r"[bold]\x1b]0;title\x07 it [/broke]" in screen
+    # Only the run folder knows of the evaluation that returned 500.
+    assert ("500┤" in screen, "only what the status showed" in screen) == (may_read, not may_read)

@@ -1,0 +1,149 @@
+"""A stand-in for the API server, on loopback: it keeps objects, and its `exec` runs the real reader as a process.
+
+What only a real one can judge, such as rights, admission and validation, is tested in tests/cluster.
+"""
+
+import asyncio
+import json
+import sys
+import threading
+import uuid
+from contextlib import suppress
+
+from aiohttp import web
+
+from tests.support.servers import LOOPBACK, clean_environment
+
+_READER = (
+    "import sys, pathlib; from kuberl_trainer.stores import reader;"
+    "reader.serve(reader.DataStore.model_validate_json(sys.argv[1]), sys.argv[2], pathlib.Path(sys.argv[3]))"
+)
+_PAGE_SIZE = 2
+
+
+def refusal(code, message):
+    return web.json_response({"kind": "Status", "message": message, "details": {"kind": "any"}}, status=code)
+
+
+class ApiServer:
+    def __init__(self):
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        application = web.Application(client_max_size=2**22)
+        application.router.add_route("*", "/{path:.*}", self._answer)
+        self._runner = web.AppRunner(application, shutdown_timeout=0.1)
+        self._call(self._runner.setup())
+        self._call(web.TCPSite(self._runner, LOOPBACK, 0).start())
+        self.url = "http://{}:{}".format(*self._runner.addresses[0])
+
+    def reset(self, volume):
+        # By plural, namespace and name.
+        self.objects = {}
+        # (method, plural or subresource) of each request, and answers that take the place of the usual ones.
+        self.requests, self.overrides = [], {}
+        # For each watch that is opened, its (type, object) pairs, after which the connection breaks; or an answer.
+        self.watches = []
+        self.logs = {}
+        self.volume, self.variables = volume, {}
+        # After how many bytes each exec's connection breaks.
+        self.cuts = []
+        self.reader_status = {"phase": "Running"}
+        self.jobs_made = []
+
+    def add(self, plural, body):
+        metadata = body["metadata"]
+        body["metadata"] = {"namespace": "team", "uid": str(uuid.uuid4())} | metadata
+        body["metadata"].setdefault("creationTimestamp", "2024-01-01T00:00:00Z")
+        self.objects[plural, body["metadata"]["namespace"], metadata["name"]] = body
+        return body
+
+    def all(self, plural):
+        return [body for (kind, *_), body in self.objects.items() if kind == plural]
+
+    def close(self):
+        self._call(self._runner.cleanup())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _call(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    async def _answer(self, request):
+        parts = request.path.split("/")[3 if request.path.startswith("/api/") else 4 :]
+        namespace, parts = (parts[1], parts[2:]) if parts[0] == "namespaces" else (None, parts)
+        plural, name, subresource = [*parts, None, None][:3]
+        self.requests.append(asked := (request.method, subresource or plural))
+        if asked in self.overrides:
+            return self.overrides[asked]()
+        if subresource == "exec":
+            return await self._execute(request)
+        if subresource == "log":
+            return web.Response(text=self.logs[name]) if name in self.logs else refusal(400, "it is waiting to start")
+        if "watch" in request.query:
+            return await self._watch(request)
+        if request.method in ("POST", "PATCH"):
+            return self._write(plural, namespace, name, json.loads(await request.read()), "dryRun" in request.query)
+        if name is None:
+            return self._page(plural, namespace, request.query)
+        if request.method == "DELETE":
+            self.objects.pop(("pods", namespace, name), None)
+        found = (self.objects.pop if request.method == "DELETE" else self.objects.get)((plural, namespace, name), None)
+        return web.json_response(found) if found else refusal(404, f'{plural} "{name}" not found')
+
+    def _write(self, plural, namespace, name, body, is_dry):
+        old = self.objects.get((plural, namespace, name), {})
+        body = old | body | {"metadata": old.get("metadata", {}) | body.get("metadata", {}) | {"namespace": namespace}}
+        if plural == "jobs" and not old:
+            self.jobs_made.append(body)
+            self.add("pods", {"metadata": body["metadata"], "status": self.reader_status})
+        return web.json_response(body if is_dry else self.add(plural, body))
+
+    def _page(self, plural, namespace, query):
+        labels = dict(term.split("=") for term in query["labelSelector"].split(",") if term).items()
+        items = [
+            body
+            for body in self.all(plural)
+            if namespace in (None, body["metadata"]["namespace"])
+            and labels <= body["metadata"].get("labels", {}).items()
+        ]
+        end = int(query.get("continue", 0)) + _PAGE_SIZE
+        metadata = {"continue": str(end)} if end < len(items) else {}
+        return web.json_response({"items": items[end - _PAGE_SIZE : end], "metadata": metadata})
+
+    async def _watch(self, request):
+        events = self.watches.pop(0) if self.watches else []
+        if isinstance(events, web.Response):
+            return events
+        response = web.StreamResponse()
+        await response.prepare(request)
+        for kind, body in events:
+            await response.write(json.dumps({"type": kind, "object": body}).encode() + b"\n")
+        if events:
+            request.transport.close()
+        return response
+
+    async def _execute(self, request):
+        socket = web.WebSocketResponse(protocols=["v5.channel.k8s.io"])
+        await socket.prepare(request)
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-c", _READER, *request.query.getall("command")[-2:], str(self.volume)),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env=clean_environment() | self.variables,
+        )
+
+        async def pass_on(left):
+            with suppress(ConnectionError):
+                while left and (piece := await process.stdout.read(min(left, 32768))):
+                    await socket.send_bytes(b"\x01" + piece)
+                    left -= len(piece)
+            if request.transport:
+                request.transport.close()
+
+        passing = asyncio.create_task(pass_on(self.cuts.pop(0) if self.cuts else sys.maxsize))
+        async for message in socket:
+            process.stdin.write(message.data[1:])
+        passing.cancel()
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.communicate()
+        return socket

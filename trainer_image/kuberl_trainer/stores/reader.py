@@ -1,0 +1,92 @@
+"""Serves one run folder on stdin and stdout, to a `kuberl` command outside the cluster. It only reads.
+
+Each message is a line of JSON. The first is {"folder": ...}. Then {"list": PREFIX} is answered with {"keys": [...]},
+and {"get": [KEY, ...]} with {"size": N} and N bytes for each key, or a size of null. {"error": ..., "refused": ...}
+ends the conversation, and {} only says that a slow store is still being asked.
+"""
+
+import io
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from kuberl_api import pod_contract
+from kuberl_api.errors import InputError
+from kuberl_api.stores import DataStore
+from kuberl_trainer.stores import open_store
+from kuberl_trainer.stores.base import Store, StoreError, StoreRefusedError
+from kuberl_trainer.stores.folder import FolderStore
+
+T = TypeVar("T")
+
+# In place of a run's id: the one that was written last. Only on a volume.
+NEWEST = "*"
+# It may run in a trainer's pod, so it must not outstay a command that has vanished.
+IDLE_SECONDS = 30
+_HEARTBEAT_SECONDS = 5
+_PIECE_BYTES = 64 * 1024
+_WORKER = ThreadPoolExecutor(1)
+
+
+def serve(settings: DataStore, folder: str, mount: Path) -> None:
+    try:
+        if folder.endswith(NEWEST):
+            runs = sorted(mount.glob(f"{folder}/attempts"), key=lambda attempts: attempts.parent.stat().st_mtime)
+            folder = str(runs[-1].parent.relative_to(mount)) if runs else folder
+        store = open_store(settings, folder, mount)
+        _say(folder=folder)
+        for line in sys.stdin.buffer:
+            request = json.loads(line)
+            if "list" in request:
+                _say(keys=_patiently(store.list, request["list"]))
+            for key in request.get("get", ()):
+                _send(_patiently(_open, store, key))
+    except (StoreError, InputError) as error:
+        _say(error=str(error), refused=isinstance(error, StoreRefusedError | InputError))
+
+
+def _open(store: Store, key: str) -> IO[bytes] | None:
+    """A file on a volume is not read into memory, which may be a running trainer's."""
+    if isinstance(store, FolderStore):
+        return store.open(key)
+    data = store.get(key)
+    return None if data is None else io.BytesIO(data)
+
+
+def _send(file: IO[bytes] | None) -> None:
+    if file is None:
+        _say(size=None)
+        return
+    with file:
+        _say(size=(left := file.seek(0, os.SEEK_END)))
+        file.seek(0)
+        while left:  # A user's own file may grow meanwhile, or shrink.
+            piece = file.read(min(left, _PIECE_BYTES)) or sys.exit("a file shrank while it was read")
+            left -= len(piece)
+            _write(piece)
+
+
+def _patiently(action: Callable[..., T], *arguments: Any) -> T:
+    future = _WORKER.submit(action, *arguments)
+    while not wait([future], _HEARTBEAT_SECONDS).done:
+        _say()
+    return future.result()
+
+
+def _say(**message: Any) -> None:
+    _write(json.dumps(message).encode() + b"\n")
+
+
+def _write(data: bytes) -> None:
+    signal.alarm(IDLE_SECONDS)
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    serve(DataStore.model_validate_json(sys.argv[1]), sys.argv[2], Path(pod_contract.DATA_FOLDER))
