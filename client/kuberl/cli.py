@@ -14,6 +14,7 @@ from kuberl.text import is_plugin, printable
 from kuberl_api.errors import InputError
 
 _CHECKPOINT = click.option("--checkpoint", default="latest", show_default=True, help="latest, best or a name.")
+_NOT_IN_PODS = ("kubernetes", "websocket")
 
 
 class _Commands(click.Group):
@@ -37,6 +38,10 @@ class _Commands(click.Group):
         except UserCodeError as error:
             click.echo(error.details, err=True, nl=False)
             message, status = str(error), 1
+        except ModuleNotFoundError as error:
+            if error.name not in _NOT_IN_PODS:
+                raise
+            message, status = f"this needs {error.name}, which a trainer's image leaves out. Use your own machine.", 2
         except KeyboardInterrupt:
             sys.exit(130)
         click.echo(printable(f"Error: {message}"), err=True)

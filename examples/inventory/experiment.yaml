@@ -15,6 +15,5 @@ spec:
       - normalize: {}
     reward: [{normalize: {}}]
   agent: {ppo: {discount: 0.95, minibatchSize: 256, learningRate: 1e-3, schedules: {learningRate: {to: 0}}}}
-  code: {configMap: inventory}
   workers: {replicas: 2}
   stop: {steps: 300000}

@@ -111,9 +111,14 @@ def test_the_list_shows_each_experiment_on_one_line(cluster, command, state):
     cluster.add("rlexperiments", state("Pending", 0, ("Un\x1b]0;\nschedulable", ""), name="waits"))
     cluster.add("rlexperiments", state(name="new") | {"status": None})
     header, running, waiting, new = (line.split() for line in command("list").splitlines())
-    assert dict(zip(header, running[:6], strict=False)) == dict(
-        NAME="run", AGENT="ppo", PHASE="Running", STEPS="25,600", DONE="25%", RETURN="200"
-    )
+    assert dict(zip(header, running[:6], strict=False)) == {
+        "NAME": "run",
+        "AGENT": "ppo",
+        "PHASE": "Running",
+        "STEPS": "25,600",
+        "DONE": "25%",
+        "RETURN": "200",
+    }
     assert (waiting[-2:], new[-1]) == (["Un\\x1b]0;", "schedulable"], "NotSeen")
 
 
