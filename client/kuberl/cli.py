@@ -137,7 +137,7 @@ def export(run: str, **options: Any) -> None:
 
 
 @main.command()
-@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
+@run_argument("runs", metavar="RUN...", nargs=-1, required=True)
 @click.option(
     "--out",
     type=click.Path(path_type=Path, readable=False),
@@ -145,6 +145,7 @@ def export(run: str, **options: Any) -> None:
     metavar="FILE.html",
     help="The page. [default: report.html]",
 )
+@cluster_options
 def report(runs: tuple[str, ...], out: Path) -> None:
     """Compares runs on one HTML page that works offline.
 

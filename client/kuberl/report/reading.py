@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,12 +93,13 @@ def _failed_start(name: str) -> str | None:
 
 def _read(name: str) -> RunRecord:
     store, experiment = open_run(name)
-    try:
-        curves = {series: _curves(read_history(store, series)) for series in SERIES}
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{store.location}: the history under metrics/ is damaged ({error})") from None
-    shown = store.location if "://" in name else name  # Without a URL's password.
-    return RunRecord(shown, experiment, read_result(store) or _NO_RESULT, curves, _code_digest(store))
+    with closing(store):
+        try:
+            curves = {series: _curves(read_history(store, series)) for series in SERIES}
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{store.location}: the history under metrics/ is damaged ({error})") from None
+        shown = store.location if "://" in name else name  # Without a URL's password.
+        return RunRecord(shown, experiment, read_result(store) or _NO_RESULT, curves, _code_digest(store))
 
 
 def _curves(rows: Sequence[Row]) -> dict[str, Curve]:

@@ -94,6 +94,7 @@ def test_a_silent_server_is_given_up(write_kubeconfig, monkeypatch):
         ("watch rum", "no experiment rum in the namespace team. Did you mean run?"),
         ("logs rlexp/rum", "no experiment rum in the namespace team"),
         ("export rum --out model --context there", "no experiment rum in the namespace other"),
+        ("report rum -n default", "no experiment rum in the namespace default"),
         ("evaluate nowhere/run", "`kuberl list -A`"),
         ("fetch other/run -n team", "is in the namespace other, but -n says team"),
         ("watch ../run", "does not name an experiment"),

@@ -41,6 +41,9 @@ class Store(ABC):
     def announce(self, checkpoint: Mapping[str, Any]) -> None:  # noqa: B027
         """Tells listeners of a new checkpoint, where the store has any."""
 
+    def close(self) -> None:  # noqa: B027
+        """Frees what it holds elsewhere, such as a pod that reads for it. It can still be used afterwards."""
+
     def move(self, key: str, destination: "Store") -> None:
         data = self.get(key)
         if data is not None:
