@@ -42,7 +42,7 @@ def replay_growth() -> int:
     spec = with_defaults(load_experiment(ROOT / "examples/pong.yaml", ["spec.agent={dqn: {}}"]).spec)
     environments = building.build_environments(spec, range(8))
     agent, random = building.build_agent(spec, environments), np.random.default_rng(0)
-    rollout, weights = Rollout(environments, Policy(agent, 8, random)), agent.initial_weights(random)
+    rollout, weights = Rollout(environments, Policy(agent, environments.streams, random)), agent.initial_weights(random)
     chunks = [chunk for _ in range(20) for chunk, _ in rollout.collect(weights, agent.steps_per_update)]
     before = psutil.Process().memory_info().rss
     replay = Replay(agent.problem, spec.agent.dqn.replay, 0.99)

@@ -877,8 +877,8 @@ spec:
                         default: 1
                         format: int64
                       targetUpdate:
-                        description: 'How the target network follows. Default: {rate: 0.005}; for dqn, every 256
-                          steps.'
+                        description: 'How the target network follows. Default: {rate: 0.005}; planners 0.05; dqn
+                          every 256 steps.'
                         type: object
                         properties:
                           every:
@@ -1143,8 +1143,8 @@ spec:
                         default: 1
                         format: int64
                       targetUpdate:
-                        description: 'How the target network follows. Default: {rate: 0.005}; for dqn, every 256
-                          steps.'
+                        description: 'How the target network follows. Default: {rate: 0.005}; planners 0.05; dqn
+                          every 256 steps.'
                         type: object
                         properties:
                           every:
@@ -1315,8 +1315,8 @@ spec:
                         default: 1
                         format: int64
                       targetUpdate:
-                        description: 'How the target network follows. Default: {rate: 0.005}; for dqn, every 256
-                          steps.'
+                        description: 'How the target network follows. Default: {rate: 0.005}; planners 0.05; dqn
+                          every 256 steps.'
                         type: object
                         properties:
                           every:
@@ -1477,6 +1477,488 @@ spec:
                     x-kubernetes-validations:
                     - rule: self.replay.capacity >= 2 * self.batchSize
                       message: replay.capacity must hold at least two batches, since episodes' ends take rows too
+                  shooting:
+                    description: Plans by rollouts from each first action; for Discrete actions.
+                    type: object
+                    properties:
+                      stepsPerUpdate:
+                        description: 'Steps collected for each update, over all workers, however many. Default:
+                          128.'
+                        type: integer
+                        maximum: 4194304
+                        minimum: 1
+                        default: 128
+                        format: int64
+                      learningRate:
+                        description: 'Adam''s step size. Default: 0.001.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 0.001
+                        minimum: 0
+                      discount:
+                        description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                        type: number
+                        maximum: 1
+                        minimum: 0
+                        default: 0.99
+                      batchSize:
+                        description: 'Samples from the replay in each gradient step. Default: 128.'
+                        type: integer
+                        maximum: 65536
+                        minimum: 1
+                        default: 128
+                        format: int64
+                      warmupSteps:
+                        description: 'Steps of random actions before learning starts. Default: 256.'
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 0
+                        default: 256
+                        format: int64
+                      replayRatio:
+                        description: 'Gradient steps for each step. Default: 0.25.'
+                        type: number
+                        maximum: 1024
+                        exclusiveMinimum: true
+                        default: 0.25
+                        minimum: 0
+                      nStep:
+                        description: 'Rewards that are summed before a value is bootstrapped. Default: 10.'
+                        type: integer
+                        maximum: 64
+                        minimum: 1
+                        default: 10
+                        format: int64
+                      targetUpdate:
+                        description: 'How the target network follows. Default: {rate: 0.005}; planners 0.05; dqn
+                          every 256 steps.'
+                        type: object
+                        properties:
+                          every:
+                            description: Copies the weights to the target network.
+                            type: object
+                            properties:
+                              steps:
+                                description: After the gradient steps that so many steps earn.
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                              updates:
+                                description: After so many updates.
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            x-kubernetes-validations:
+                            - rule: '[has(self.steps), has(self.updates)].exists_one(given, given)'
+                              message: 'needs exactly one of: steps, updates'
+                          rate:
+                            description: Moves the target by this share each gradient step (tau).
+                            type: number
+                            maximum: 1
+                            exclusiveMinimum: true
+                            minimum: 0
+                        x-kubernetes-validations:
+                        - rule: '[has(self.every), has(self.rate)].exists_one(given, given)'
+                          message: 'needs exactly one of: every, rate'
+                      replay:
+                        description: The memory of past steps.
+                        type: object
+                        properties:
+                          capacity:
+                            description: 'Rows: one for each step, and one for each episode''s final observation.
+                              Default: 20000.'
+                            type: integer
+                            maximum: 2147483648
+                            minimum: 4
+                            default: 20000
+                            format: int64
+                          chunkLength:
+                            description: 'Consecutive rows in each sample. Default: 1, or 16 for a recurrent network.'
+                            type: integer
+                            maximum: 1024
+                            minimum: 1
+                            format: int64
+                          burnIn:
+                            description: 'For a recurrent network: earlier rows that refresh its memory. Default:
+                              8.'
+                            type: integer
+                            maximum: 1024
+                            minimum: 0
+                            format: int64
+                          prioritized:
+                            description: Samples steps with large errors more often.
+                            type: object
+                            properties:
+                              alpha:
+                                description: 'A step''s priority is its error to this power; 0 is uniform. Default:
+                                  0.6.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.6
+                              beta:
+                                description: 'The strength of the importance weights. It rises to 1 over stop.steps.
+                                  Default: 0.4.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.4
+                          checkpoint:
+                            description: 'Saves the replay in checkpoints. Otherwise a resumed run refills it before
+                              it learns. Default: false.'
+                            type: boolean
+                            default: false
+                        default: {}
+                      schedules:
+                        description: Settings that move linearly during the run.
+                        type: object
+                        properties:
+                          learningRate:
+                            description: Moves learningRate.
+                            type: object
+                            properties:
+                              to:
+                                description: The value at the end. The start is the setting's own value.
+                                type: number
+                                minimum: 0
+                              overSteps:
+                                description: 'The length in steps. Default: stop.steps as it is when the run first
+                                  starts.'
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            required:
+                            - to
+                        default: {}
+                      model:
+                        description: 'What it looks ahead in. Default: {simulator: {}}.'
+                        type: object
+                        properties:
+                          simulator:
+                            description: A copy of the environment, set by its clone_state and restore_state.
+                            type: object
+                            properties: {}
+                          learned:
+                            description: A network for the next observation, reward and end, which the trainer fits.
+                            type: object
+                            properties:
+                              hidden:
+                                description: 'Its dense layers, with ReLU. Default: [128, 128].'
+                                type: array
+                                items:
+                                  type: integer
+                                  maximum: 16384
+                                  minimum: 1
+                                  format: int64
+                                maxItems: 32
+                                default:
+                                - 128
+                                - 128
+                          custom:
+                            description: A subclass of kuberl.Model.
+                            type: object
+                            properties:
+                              entryPoint:
+                                description: What to call, as module:name.
+                                type: string
+                                maxLength: 256
+                                pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                              kwargs:
+                                description: Its keyword arguments.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                            - entryPoint
+                        x-kubernetes-validations:
+                        - rule: '[has(self.simulator), has(self.learned), has(self.custom)].exists_one(given, given)'
+                          message: 'needs exactly one of: simulator, learned, custom'
+                      bootstrap:
+                        description: 'Adds the value network''s rating of where a look ahead ends. Default: true.'
+                        type: boolean
+                        default: true
+                      rollouts:
+                        description: 'For each decision, shared evenly among the allowed first actions. Each gets
+                          at least one. Default: 20.'
+                        type: integer
+                        maximum: 100000
+                        minimum: 1
+                        default: 20
+                        format: int64
+                      depth:
+                        description: 'The steps of a rollout, with its first action. Default: 10.'
+                        type: integer
+                        maximum: 1000
+                        minimum: 1
+                        default: 10
+                        format: int64
+                      policy:
+                        description: 'Who picks a rollout''s later actions. The prior learns to imitate the search.
+                          Default: Random.'
+                        enum:
+                        - Random
+                        - Prior
+                        type: string
+                        default: Random
+                    x-kubernetes-validations:
+                    - rule: self.replay.capacity >= 2 * self.batchSize
+                      message: replay.capacity must hold at least two batches, since episodes' ends take rows too
+                  mcts:
+                    description: Plans by Monte Carlo tree search; for Discrete actions.
+                    type: object
+                    properties:
+                      stepsPerUpdate:
+                        description: 'Steps collected for each update, over all workers, however many. Default:
+                          128.'
+                        type: integer
+                        maximum: 4194304
+                        minimum: 1
+                        default: 128
+                        format: int64
+                      learningRate:
+                        description: 'Adam''s step size. Default: 0.001.'
+                        type: number
+                        exclusiveMinimum: true
+                        default: 0.001
+                        minimum: 0
+                      discount:
+                        description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                        type: number
+                        maximum: 1
+                        minimum: 0
+                        default: 0.99
+                      batchSize:
+                        description: 'Samples from the replay in each gradient step. Default: 128.'
+                        type: integer
+                        maximum: 65536
+                        minimum: 1
+                        default: 128
+                        format: int64
+                      warmupSteps:
+                        description: 'Steps of random actions before learning starts. Default: 256.'
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 0
+                        default: 256
+                        format: int64
+                      replayRatio:
+                        description: 'Gradient steps for each step. Default: 0.25.'
+                        type: number
+                        maximum: 1024
+                        exclusiveMinimum: true
+                        default: 0.25
+                        minimum: 0
+                      nStep:
+                        description: 'Rewards that are summed before a value is bootstrapped. Default: 10.'
+                        type: integer
+                        maximum: 64
+                        minimum: 1
+                        default: 10
+                        format: int64
+                      targetUpdate:
+                        description: 'How the target network follows. Default: {rate: 0.005}; planners 0.05; dqn
+                          every 256 steps.'
+                        type: object
+                        properties:
+                          every:
+                            description: Copies the weights to the target network.
+                            type: object
+                            properties:
+                              steps:
+                                description: After the gradient steps that so many steps earn.
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                              updates:
+                                description: After so many updates.
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            x-kubernetes-validations:
+                            - rule: '[has(self.steps), has(self.updates)].exists_one(given, given)'
+                              message: 'needs exactly one of: steps, updates'
+                          rate:
+                            description: Moves the target by this share each gradient step (tau).
+                            type: number
+                            maximum: 1
+                            exclusiveMinimum: true
+                            minimum: 0
+                        x-kubernetes-validations:
+                        - rule: '[has(self.every), has(self.rate)].exists_one(given, given)'
+                          message: 'needs exactly one of: every, rate'
+                      replay:
+                        description: The memory of past steps.
+                        type: object
+                        properties:
+                          capacity:
+                            description: 'Rows: one for each step, and one for each episode''s final observation.
+                              Default: 20000.'
+                            type: integer
+                            maximum: 2147483648
+                            minimum: 4
+                            default: 20000
+                            format: int64
+                          chunkLength:
+                            description: 'Consecutive rows in each sample. Default: 1, or 16 for a recurrent network.'
+                            type: integer
+                            maximum: 1024
+                            minimum: 1
+                            format: int64
+                          burnIn:
+                            description: 'For a recurrent network: earlier rows that refresh its memory. Default:
+                              8.'
+                            type: integer
+                            maximum: 1024
+                            minimum: 0
+                            format: int64
+                          prioritized:
+                            description: Samples steps with large errors more often.
+                            type: object
+                            properties:
+                              alpha:
+                                description: 'A step''s priority is its error to this power; 0 is uniform. Default:
+                                  0.6.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.6
+                              beta:
+                                description: 'The strength of the importance weights. It rises to 1 over stop.steps.
+                                  Default: 0.4.'
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                default: 0.4
+                          checkpoint:
+                            description: 'Saves the replay in checkpoints. Otherwise a resumed run refills it before
+                              it learns. Default: false.'
+                            type: boolean
+                            default: false
+                        default: {}
+                      schedules:
+                        description: Settings that move linearly during the run.
+                        type: object
+                        properties:
+                          learningRate:
+                            description: Moves learningRate.
+                            type: object
+                            properties:
+                              to:
+                                description: The value at the end. The start is the setting's own value.
+                                type: number
+                                minimum: 0
+                              overSteps:
+                                description: 'The length in steps. Default: stop.steps as it is when the run first
+                                  starts.'
+                                type: integer
+                                maximum: 9007199254740992
+                                minimum: 1
+                                format: int64
+                            required:
+                            - to
+                        default: {}
+                      model:
+                        description: 'What it looks ahead in. Default: {simulator: {}}.'
+                        type: object
+                        properties:
+                          simulator:
+                            description: A copy of the environment, set by its clone_state and restore_state.
+                            type: object
+                            properties: {}
+                          learned:
+                            description: A network for the next observation, reward and end, which the trainer fits.
+                            type: object
+                            properties:
+                              hidden:
+                                description: 'Its dense layers, with ReLU. Default: [128, 128].'
+                                type: array
+                                items:
+                                  type: integer
+                                  maximum: 16384
+                                  minimum: 1
+                                  format: int64
+                                maxItems: 32
+                                default:
+                                - 128
+                                - 128
+                          custom:
+                            description: A subclass of kuberl.Model.
+                            type: object
+                            properties:
+                              entryPoint:
+                                description: What to call, as module:name.
+                                type: string
+                                maxLength: 256
+                                pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                              kwargs:
+                                description: Its keyword arguments.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                            - entryPoint
+                        x-kubernetes-validations:
+                        - rule: '[has(self.simulator), has(self.learned), has(self.custom)].exists_one(given, given)'
+                          message: 'needs exactly one of: simulator, learned, custom'
+                      bootstrap:
+                        description: 'Adds the value network''s rating of where a look ahead ends. Default: true.'
+                        type: boolean
+                        default: true
+                      passes:
+                        description: 'For each decision. Each adds at most one node to the tree. Default: 20.'
+                        type: integer
+                        maximum: 100000
+                        minimum: 1
+                        default: 20
+                        format: int64
+                      explorationWeight:
+                        description: 'PUCT''s constant, in units of return. Default: 1.25 times the range of the
+                          search''s values.'
+                        type: number
+                        minimum: 0
+                      rolloutDepth:
+                        description: 'Rates a new leaf by so many random steps. With 0, the value network alone
+                          does. Default: 0.'
+                        type: integer
+                        maximum: 1000
+                        minimum: 0
+                        default: 0
+                        format: int64
+                      reuseTree:
+                        description: 'Begins each search with what the last one knew of this state. Default: true.'
+                        type: boolean
+                        default: true
+                      deterministic:
+                        description: Says that an action always has the same outcome, so it is simulated only once.
+                        type: object
+                        properties:
+                          avoidLoops:
+                            description: 'Never returns to an observation of this episode, if it can help it. Default:
+                              true.'
+                            type: boolean
+                            default: true
+                          deadEndValue:
+                            description: 'The value of a state from which every action would loop. Default: 0.0.'
+                            type: number
+                            default: 0.0
+                      temperature:
+                        description: 'In training, a move is drawn by its visits to the power of 1 over this. 0
+                          takes the most. Default: 1.0.'
+                        type: number
+                        minimum: 0
+                        default: 1.0
+                      rootNoise:
+                        description: 'In training, the share of Dirichlet noise in the root''s prior. Default: 0.25.'
+                        type: number
+                        maximum: 1
+                        minimum: 0
+                        default: 0.25
+                    x-kubernetes-validations:
+                    - rule: self.replay.capacity >= 2 * self.batchSize
+                      message: replay.capacity must hold at least two batches, since episodes' ends take rows too
                   custom:
                     description: A subclass of kuberl.Agent.
                     type: object
@@ -1493,9 +1975,9 @@ spec:
                     required:
                     - entryPoint
                 x-kubernetes-validations:
-                - rule: '[has(self.ppo), has(self.impala), has(self.dqn), has(self.sac), has(self.td3), has(self.custom)].exists_one(given,
-                    given)'
-                  message: 'needs exactly one of: ppo, impala, dqn, sac, td3, custom'
+                - rule: '[has(self.ppo), has(self.impala), has(self.dqn), has(self.sac), has(self.td3), has(self.shooting),
+                    has(self.mcts), has(self.custom)].exists_one(given, given)'
+                  message: 'needs exactly one of: ppo, impala, dqn, sac, td3, shooting, mcts, custom'
               network:
                 description: The layers between observation and action.
                 type: object
@@ -2707,7 +3189,9 @@ spec:
                 || has(self.agent.impala.schedules.entropyCoefficient.overSteps)) && (!has(self.agent.dqn) || !has(self.agent.dqn.schedules.learningRate)
                 || has(self.agent.dqn.schedules.learningRate.overSteps)) && (!has(self.agent.sac) || !has(self.agent.sac.schedules.learningRate)
                 || has(self.agent.sac.schedules.learningRate.overSteps)) && (!has(self.agent.td3) || !has(self.agent.td3.schedules.learningRate)
-                || has(self.agent.td3.schedules.learningRate.overSteps))
+                || has(self.agent.td3.schedules.learningRate.overSteps)) && (!has(self.agent.shooting) || !has(self.agent.shooting.schedules.learningRate)
+                || has(self.agent.shooting.schedules.learningRate.overSteps)) && (!has(self.agent.mcts) || !has(self.agent.mcts.schedules.learningRate)
+                || has(self.agent.mcts.schedules.learningRate.overSteps))
               message: a schedule needs overSteps, or else stop.steps
             - rule: has(self.seed) == has(oldSelf.seed) && (!has(self.seed) || self.seed == oldSelf.seed)
               message: seed defines the learning and cannot change; make a new experiment

@@ -4,9 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from kuberl_api.common import UserCode
 from kuberl_api.replay import ContinuousExploration, DiscreteExploration, ReplaySettings, TargetUpdate
-from kuberl_api.schema import MAX_COUNT, Choice, Count, Fraction, Model, NonNegative, Positive, Rule
+from kuberl_api.schema import MAX_COUNT, Count, Fraction, Model, NonNegative, Positive, Rule
 
 MAX_STEPS_PER_UPDATE = 2**22
 
@@ -52,6 +51,7 @@ SequenceLength = Annotated[
 BatchSize = Annotated[int, Field(ge=1, le=65536, description="Samples from the replay in each gradient step.")]
 WarmupSteps = Annotated[int, Field(ge=0, le=MAX_COUNT, description="Steps of random actions before learning starts.")]
 ReplayRatio = Annotated[float, Field(gt=0, le=1024, description="Gradient steps for each step.")]
+NStep = Annotated[int, Field(ge=1, le=64, description="Rewards that are summed before a value is bootstrapped.")]
 _MOVING = "Settings that move linearly during the run."
 
 
@@ -101,9 +101,10 @@ class OffPolicy(Model):
     batch_size: BatchSize = 256
     warmup_steps: WarmupSteps = 100
     replay_ratio: ReplayRatio = 1.0
-    n_step: int = Field(1, ge=1, le=64, description="Rewards that are summed before a value is bootstrapped.")
+    n_step: NStep = 1
     target_update: TargetUpdate | None = Field(
-        None, description="How the target network follows. Default: {rate: 0.005}; for dqn, every 256 steps."
+        None,
+        description="How the target network follows. Default: {rate: 0.005}; planners 0.05; dqn every 256 steps.",
     )
     replay: ReplaySettings = Field(default_factory=ReplaySettings, description="The memory of past steps.")
     schedules: Schedules = Field(default_factory=Schedules, description=_MOVING)
@@ -158,12 +159,3 @@ class Td3(OffPolicy):
     policy_delay: int = Field(2, ge=1, le=1000, description="Gradient steps of the critics for each of the policy.")
     target_noise: NonNegative = Field(0.2, description="The deviation of the noise on the target's action.")
     target_noise_clip: NonNegative = Field(0.5, description="That noise's limit.")
-
-
-class Agent(Choice):
-    ppo: Ppo | None = Field(None, description="Proximal policy optimization, with a clipped objective.")
-    impala: Impala | None = Field(None, description="An actor-critic that corrects for old policies, with V-trace.")
-    dqn: Dqn | None = Field(None, description="Deep Q-learning for discrete actions, up to Rainbow and Ape-X.")
-    sac: Sac | None = Field(None, description="Soft actor-critic, for bounded Box actions.")
-    td3: Td3 | None = Field(None, description="Twin delayed DDPG, for bounded Box actions.")
-    custom: UserCode | None = Field(None, description="A subclass of kuberl.Agent.")

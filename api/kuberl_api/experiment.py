@@ -4,14 +4,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from kuberl_api.agents import Agent, ImpalaSchedules, PpoSchedules, Schedules
+from kuberl_api.agents import Dqn, Impala, ImpalaSchedules, Ppo, PpoSchedules, Sac, Schedules, Td3
 from kuberl_api.common import Cadence, UserCode
 from kuberl_api.environment import Environment, EnvironmentOverrides
 from kuberl_api.filters import Filters
 from kuberl_api.metadata import Metadata
 from kuberl_api.network import Network
+from kuberl_api.planners import Mcts, Shooting
 from kuberl_api.pods import EnvFrom, EnvVar, PodTemplate, Reference, Resources
-from kuberl_api.schema import MAX_COUNT, Count, Model, ObjectName, Rule
+from kuberl_api.schema import MAX_COUNT, Choice, Count, Model, ObjectName, Rule
 from kuberl_api.stores import DataStore
 
 KIND = "RLExperiment"
@@ -21,6 +22,19 @@ MAX_ENVS_PER_WORKER = 1024
 MAX_SECONDS = 2**31 - 1
 
 RunId = Annotated[str, Field(max_length=63, pattern=r"^[A-Za-z0-9][-A-Za-z0-9_.]*$")]
+
+
+class Agent(Choice):
+    ppo: Ppo | None = Field(None, description="Proximal policy optimization, with a clipped objective.")
+    impala: Impala | None = Field(None, description="An actor-critic that corrects for old policies, with V-trace.")
+    dqn: Dqn | None = Field(None, description="Deep Q-learning for discrete actions, up to Rainbow and Ape-X.")
+    sac: Sac | None = Field(None, description="Soft actor-critic, for bounded Box actions.")
+    td3: Td3 | None = Field(None, description="Twin delayed DDPG, for bounded Box actions.")
+    shooting: Shooting | None = Field(
+        None, description="Plans by rollouts from each first action; for Discrete actions."
+    )
+    mcts: Mcts | None = Field(None, description="Plans by Monte Carlo tree search; for Discrete actions.")
+    custom: UserCode | None = Field(None, description="A subclass of kuberl.Agent.")
 
 
 class Rollouts(Model):
@@ -182,7 +196,9 @@ class InitFrom(Model):
 
 
 def _schedules_have_a_length() -> Rule:
-    movable = {"ppo": PpoSchedules, "impala": ImpalaSchedules, "dqn": Schedules, "sac": Schedules, "td3": Schedules}
+    movable = {"ppo": PpoSchedules, "impala": ImpalaSchedules} | dict.fromkeys(
+        ("dqn", "sac", "td3", "shooting", "mcts"), Schedules
+    )
     each = [
         f"(!has(self.agent.{agent}) || !has({path}) || has({path}.overSteps))"
         for agent, schedules in movable.items()

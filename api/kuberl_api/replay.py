@@ -1,8 +1,14 @@
 """The settings that off-policy agents share."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from kuberl_api.schema import MAX_COUNT, Choice, Count, Fraction, Model, NonNegative, Positive
+
+Capacity = Annotated[
+    int, Field(ge=4, le=2**31, description="Rows: one for each step, and one for each episode's final observation.")
+]
 
 
 class Prioritized(Model):
@@ -11,9 +17,7 @@ class Prioritized(Model):
 
 
 class ReplaySettings(Model):
-    capacity: int = Field(
-        1_000_000, ge=4, le=2**31, description="Rows: one for each step, and one for each episode's final observation."
-    )
+    capacity: Capacity = 1_000_000
     chunk_length: int | None = Field(
         None, ge=1, le=1024, description="Consecutive rows in each sample. Default: 1, or 16 for a recurrent network."
     )

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from kuberl_trainer.filters.base import Filter
     from kuberl_trainer.hooks.base import Hook, Run
     from kuberl_trainer.networks.network import Network
+    from kuberl_trainer.planning.custom_model import Model
     from kuberl_trainer.problem import Problem
     from kuberl_trainer.replay.replay import Replay
 
@@ -21,6 +22,7 @@ __all__ = [
     "Filter",
     "Hook",
     "Learner",
+    "Model",
     "Network",
     "Problem",
     "Replay",
@@ -36,6 +38,7 @@ _MODULES = {
     "Chunk": "kuberl_trainer.chunk",
     "Filter": "kuberl_trainer.filters.base",
     "Learner": "kuberl_trainer.agents.base",
+    "Model": "kuberl_trainer.planning.custom_model",
     "Network": "kuberl_trainer.networks.network",
     "Problem": "kuberl_trainer.problem",
     "Replay": "kuberl_trainer.replay.replay",

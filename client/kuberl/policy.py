@@ -8,6 +8,7 @@ import numpy as np
 from kuberl.trained import Trained
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.arrays import Arrays, prefixed
+from kuberl_trainer.environments.spaces import Env
 from kuberl_trainer.environments.vector import require_finite
 from kuberl_trainer.policy import Policy
 from kuberl_trainer.user_code import UserCodeError
@@ -18,13 +19,15 @@ class TrainedPolicy:
 
     def __init__(self, agent: Agent, weights: Arrays, seed: int | None) -> None:
         self._weights, self._stream = weights, agent.problem.stream
-        self._policy = Policy(agent, 1, np.random.default_rng(seed), evaluating=True)
+        self._policy = Policy(agent, [self._stream], np.random.default_rng(seed), evaluating=True)
         self.observation_space = self._stream.env.observation_space
         self.action_space = self._stream.env.action_space
         self.reset()
 
-    def reset(self) -> None:
-        """Call it when an episode begins."""
+    def reset(self, env: Env | None = None) -> None:
+        """Call it when an episode begins. A planner that searches in a simulator reads the state of `env`."""
+        if env is not None:
+            self._stream.env = env
         self._stream.chain.reset()
         self._policy.reset(0)
 

@@ -42,10 +42,9 @@ class Trained:
         spaces = self._snapshot.components.get("spaces")
         if not spaces:
             return self.agent_with_environment()
-        spec = self.spec.model_copy(update={"filters": self.spec.filters.model_copy(update={"reward": []})})
-        if _acts_with_users_code(spec):
+        if _acts_with_users_code(self.spec):
             self._load_code()
-        return self._fitting_agent(Problem(spec, Stream(SpacesOnly(spaces), spec)))
+        return self._fitting_agent(Problem(self.spec, Stream(SpacesOnly(spaces), self.spec)))
 
     def _fitting_agent(self, problem: Problem) -> Agent:
         agent = make_agent(problem)
@@ -61,8 +60,10 @@ class Trained:
 
 
 def _acts_with_users_code(spec: Spec) -> bool:
-    filters = (*spec.filters.observation, *spec.filters.action)
-    return bool(spec.agent.custom or spec.network.custom) or any(item.chosen[0] == "custom" for item in filters)
+    filters = (*spec.filters.observation, *spec.filters.reward, *spec.filters.action)
+    model = getattr(spec.agent.chosen[1], "model", None)
+    others = (spec.agent.custom, spec.network.custom, model and not model.learned)
+    return any(others) or any(item.chosen[0] == "custom" for item in filters)
 
 
 def _warn_of_namesakes(code: Bundle, spec: Spec) -> None:

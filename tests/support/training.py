@@ -56,7 +56,7 @@ class Bench:
         self.agent = building.build_agent(self.spec, self.environments)
         random = np.random.default_rng(0)
         self.weights = building.initial_weights(self.agent, random)
-        self.rollout = Rollout(self.environments, Policy(self.agent, streams, random))
+        self.rollout = Rollout(self.environments, Policy(self.agent, self.environments.streams, random))
         self.stack = ChunkStack({} if self.agent.replay_settings else self.agent.problem.late_filters.stacked)
         self.episodes = []
 

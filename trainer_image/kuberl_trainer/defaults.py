@@ -11,11 +11,14 @@ _NETWORKS = {
     "ppo": _SMALL,
     "impala": _SMALL,
     "custom": _SMALL,
+    "shooting": _SMALL,
+    "mcts": _SMALL,
     "dqn": _WIDE,
     "sac": _WIDE,
     "td3": _WIDE | {"hidden": [400, 300]},
 }
 _SLOW_TARGET = {"targetUpdate": {"rate": 0.005}}
+_PLANNING = {"targetUpdate": {"rate": 0.05}, "model": {"simulator": {}}}
 _SEQUENCE_LENGTH = 16
 _BURN_IN = 8
 
@@ -51,6 +54,8 @@ def _agent_with_defaults(kind: str, given: dict[str, Any], recurrent: bool) -> d
         "dqn": {"targetUpdate": {"every": {"steps": 256}}}
         | ({} if "noisy" in given else {"exploration": {"epsilonGreedy": {}}}),
         "sac": _SLOW_TARGET,
+        "shooting": _PLANNING,
+        "mcts": _PLANNING,
         "td3": _SLOW_TARGET | {"exploration": {"gaussian": {}}},
     }
     return choices[kind] | given | {"replay": replay | given["replay"]}

@@ -1,28 +1,34 @@
 """An actor with all that it needs for each stream: the stack of frames, the normalisation and the memory."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.arrays import Arrays
 from kuberl_trainer.environments.observations import MEMORY
+from kuberl_trainer.environments.stream import Stream
 from kuberl_trainer.filters.stack import ActingStack
 from kuberl_trainer.networks.ops import NUMPY
 from kuberl_trainer.user_code import blaming_agent
 
 
 class Policy:
-    def __init__(self, agent: Agent, streams: int, random: np.random.Generator, evaluating: bool = False) -> None:
-        self.actor = agent.actor(random, evaluating)
+    def __init__(
+        self, agent: Agent, streams: Sequence[Stream], random: np.random.Generator, evaluating: bool = False
+    ) -> None:
+        self.actor, count = agent.actor(random, evaluating), len(streams)
+        self.actor.attach(streams)
         self._spec, self._late = agent.spec, agent.problem.late_filters
         self._actions = agent.problem.actions
-        self._stack = ActingStack(self._late.stacked, streams) if self._late.stacked else None
+        self._stack = ActingStack(self._late.stacked, count) if self._late.stacked else None
         # It goes with the frames, so that each row is stored with the memory that it started from.
-        self.memory: Arrays = {MEMORY: np.zeros((streams, agent.memory_size), np.float32)} if agent.memory_size else {}
+        self.memory: Arrays = {MEMORY: np.zeros((count, agent.memory_size), np.float32)} if agent.memory_size else {}
 
     def act(self, weights: Arrays, frames: Arrays) -> tuple[Arrays, Arrays]:
         """`frames` holds `memory` too, for as many of the first streams as are to act."""
         observations = self._stack.push(frames) if self._stack else frames
-        if self._late.normalized:
+        if self._late.normalized and not self.actor.normalizes_itself:
             observations = self._late.normalize(NUMPY, weights, observations)
         try:
             actions, extras = self.actor.act(weights, observations)

@@ -50,7 +50,8 @@ CASES = {
     "dqn, a grid of actions": {
         "environment": PENDULUM,
         "agent": "{dqn: {}}",
-        "filters": "{observation: [select: {indices: [1, 2]}, clip: {low: -0.5, high: 0.5}], action: [discretize: {bins: 9}]}",
+        "filters": "{observation: [select: {indices: [1, 2]}, clip: {low: -0.5, high: 0.5}], "
+        "action: [discretize: {bins: 9}]}",
     },
     "dqn, images": {
         "environment": environment("Pixels"),
@@ -115,7 +116,7 @@ class Played:
             self.weights[f"normalize/{name}/variance"] = self.weights[f"normalize/{name}/variance"] * (
                 0.3 if name else 1e-3
             )
-        policy = Policy(self.agent, ROWS, random, evaluating=True)
+        policy = Policy(self.agent, environments.streams, random, evaluating=True)
         for _ in range(TIME):
             for end in environments.step(policy.act(self.weights, environments.observations | policy.memory)[0])[1]:
                 policy.reset(end.stream)

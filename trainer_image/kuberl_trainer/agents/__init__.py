@@ -4,6 +4,7 @@ from kuberl_trainer import user_code
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.agents.dqn import DqnAgent
 from kuberl_trainer.agents.impala import ImpalaAgent
+from kuberl_trainer.agents.planner import PlannerAgent
 from kuberl_trainer.agents.ppo import PpoAgent
 from kuberl_trainer.agents.sac import SacAgent
 from kuberl_trainer.agents.td3 import Td3Agent
@@ -12,8 +13,10 @@ from kuberl_trainer.problem import Problem
 _AGENTS: dict[str, type[Agent]] = {
     "dqn": DqnAgent,
     "impala": ImpalaAgent,
+    "mcts": PlannerAgent,
     "ppo": PpoAgent,
     "sac": SacAgent,
+    "shooting": PlannerAgent,
     "td3": Td3Agent,
 }
 

@@ -1,7 +1,7 @@
 """What an agent is. Loops, transport, stores and hooks know only this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from kuberl_api.errors import InputError
 from kuberl_api.replay import ReplaySettings
 from kuberl_trainer.arrays import Arrays
 from kuberl_trainer.chunk import Chunk
+from kuberl_trainer.environments.stream import Stream
 from kuberl_trainer.networks.ops import Tensors
 from kuberl_trainer.problem import Problem
 from kuberl_trainer.state import State
@@ -27,10 +28,15 @@ class Actor(ABC):
 
     # In training: the learner's `acting_settings`, with `firstStream`, this worker's place among all `streams`.
     settings: Mapping[str, float] = MappingProxyType({})
+    # Whether `act` takes observations from before the `normalize` filter.
+    normalizes_itself = False
 
     @abstractmethod
     def act(self, weights: Arrays, observations: Arrays) -> tuple[Arrays, Arrays]:
         """An action for each row, as `discrete` and `continuous`, and any extra columns that the learner needs."""
+
+    def attach(self, streams: Sequence[Stream]) -> None:  # noqa: B027
+        """Shows it the environments that it acts in, which it must not change."""
 
     def reset(self, stream: int) -> None:  # noqa: B027
         """That stream's episode has ended."""
@@ -80,6 +86,9 @@ class Agent(ABC):
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.spec = problem, problem.spec
+
+    def check_environment(self) -> None:  # noqa: B027
+        """Is called once, before a trainer starts. Raises InputError if it finds that it cannot work there."""
 
     @abstractmethod
     def initial_weights(self, random: np.random.Generator) -> Arrays: ...

@@ -17,7 +17,7 @@ from kuberl_trainer.networks.lazy_tensorflow import tf
 from kuberl_trainer.networks.ops import Tensor, Tensors
 from kuberl_trainer.networks.optimizer import Adam, FlatLayout
 from kuberl_trainer.problem import Problem
-from kuberl_trainer.replay.replay import Replay
+from kuberl_trainer.replay.replay import Replay, Sample
 from kuberl_trainer.state import State
 
 ADAM_EPSILON = 1e-8
@@ -73,9 +73,12 @@ class OffPolicyLearner(Learner):
         self._earned = 0.0
         self.compiled_update = tf.function(self._update, jit_compile=True, autograph=False)
 
-    @abstractmethod
     def noise_shape(self) -> tuple[int, ...]:
         """Of the standard normal numbers that each gradient step gets, as `batch["noise"]`."""
+        return ()
+
+    def columns(self, sample: Sample) -> Arrays:
+        return sample.columns
 
     @abstractmethod
     def gradient_step(self, carry: Carry, batch: Tensors, learning_rate: Tensor) -> tuple[Carry, list[Tensor], Tensor]:
@@ -101,7 +104,7 @@ class OffPolicyLearner(Learner):
 
         random = seeds.generator(self._seed, seeds.Purpose.LEARNING, updates)
         sample = self.replay.sample(self._burst * settings.batch_size, random, self._beta(steps))
-        batches = {name: rows.reshape(self._burst, -1, *rows.shape[1:]) for name, rows in sample.columns.items()}
+        batches = {name: rows.reshape(self._burst, -1, *rows.shape[1:]) for name, rows in self.columns(sample).items()}
         numbers = self._gradient_steps + 1 + np.arange(self._burst)
         batches |= {"number": numbers, "targetRate": self._target_rates(numbers)}
         batches["noise"] = random.standard_normal((self._burst, *self.noise_shape()), np.float32)

@@ -65,6 +65,12 @@ class _Fire(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._waits, self._lives = _lives(self) < self._lives, _lives(self)
         return result
 
+    def clone_state(self) -> tuple[bool, int]:
+        return self._waits, self._lives
+
+    def restore_state(self, state: tuple[bool, int]) -> None:
+        self._waits, self._lives = state
+
 
 class EpisodicLife(gymnasium.Wrapper[Any, Any, Any, Any]):
     _paused: tuple[Any, dict[str, Any]] | None = None
@@ -81,3 +87,9 @@ class EpisodicLife(gymnasium.Wrapper[Any, Any, Any, Any]):
             self._paused = observation, info
             return observation, reward, True, False, {**info, GAME_GOES_ON: True}
         return observation, reward, terminated or lost, truncated, info
+
+    def clone_state(self) -> int:
+        return self._lives
+
+    def restore_state(self, state: int) -> None:
+        self._lives = state

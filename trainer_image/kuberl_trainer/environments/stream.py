@@ -1,13 +1,17 @@
 """One environment as a worker plays it: behind its plain filters, and with its action mask."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
+from gymnasium import Space
+from gymnasium.spaces import Box
 from gymnasium.wrappers import TimeLimit
 
 from kuberl_api.environment import Environment
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
+from kuberl_api.filters import Normalize, ObservationFilter
 from kuberl_trainer.environments import atari
 from kuberl_trainer.environments.actions import Actions
 from kuberl_trainer.environments.make import OLD_GYM, has_time_limit, make_environment, make_rendering_environment
@@ -24,7 +28,8 @@ FILTERED_REWARD = "kuberl/filteredReward"
 
 
 class Stream:
-    def __init__(self, env: Env, spec: Spec) -> None:
+    def __init__(self, env: Env, spec: Spec, remake: Callable[[Spec], "Stream"] | None = None) -> None:
+        self._spec, self._remake = spec, remake or evaluation_stream
         settings, filters = spec.environment, spec.filters
         self.env, self.info_keys = env, settings.info_keys
         if settings.action_mask and filters.action:
@@ -34,12 +39,28 @@ class Stream:
         self._masks = settings.action_mask and MaskReader(settings.action_mask, env)
         if settings.atari is not None:
             filters = atari.with_presets_filters(filters, settings.atari)
-        self.chain = Chain(filters, (self._masks or env).observation_space, env.action_space)
+        space = (self._masks or env).observation_space
+        if (spec.agent.mcts or spec.agent.shooting) and not filters.observation and _is_a_vector_of_floats(space):
+            # A search is only as good as its values, which are learned much sooner from scaled inputs.
+            filters = filters.model_copy(update={"observation": [ObservationFilter(normalize=Normalize())]})
+        self.chain = Chain(filters, space, env.action_space)
         self.actions = Actions(self.chain.action_space)
         self.frames = Observations(self.chain.frame_space, self.actions.possible.shape if self._masks else None)
         # With nothing to do, it stays out of the way: a call costs a tenth of a small environment's step.
-        self.is_plain = self.chain.is_empty and not self._masks
+        self.is_plain = not (self.chain.filters or self._masks)
         self.step = env.step if self.is_plain else self._step
+
+    @cached_property
+    def twin(self) -> "Stream":
+        """Another one that is built the same way, for a planner."""
+        return self._remake(self._spec)
+
+    def close(self) -> None:
+        try:
+            self.env.close()
+        finally:
+            if "twin" in vars(self):
+                self.twin.close()
 
     def reset(self, seed: int | None) -> Any:
         result = self.env.reset(seed=seed)
@@ -69,6 +90,10 @@ class Stream:
         return self.chain.observation(observation), mask
 
 
+def _is_a_vector_of_floats(space: Space[Any]) -> bool:
+    return isinstance(space, Box) and len(space.shape) == 1 and space.low.dtype.kind == "f"
+
+
 def outline(value: Any) -> str:
     if isinstance(value, tuple):
         return f"({', '.join(type(part).__name__ for part in value)})"
@@ -78,7 +103,7 @@ def outline(value: Any) -> str:
 def training_stream(spec: Spec) -> Stream:
     env = make_environment(spec.environment)
     preset = spec.environment.atari
-    return Stream(atari.EpisodicLife(env) if preset and preset.episodic_life else env, spec)
+    return Stream(atari.EpisodicLife(env) if preset and preset.episodic_life else env, spec, training_stream)
 
 
 def evaluation_stream(spec: Spec, camera: Callable[[Env], Env] | None = None) -> Stream:

@@ -102,7 +102,7 @@ class Environments:
     def close(self) -> None:
         for stream in self.streams:
             with contextlib.suppress(Exception):  # One that has failed may fail again.
-                stream.env.close()
+                stream.close()
 
     def _end(self, stream: int, terminated: bool, info: Any) -> End:
         final = {name: rows[stream : stream + 1].copy() for name, rows in self.observations.items()}

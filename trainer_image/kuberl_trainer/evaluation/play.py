@@ -36,7 +36,7 @@ def play(
     episode_seeds = seeds.environment_seeds(episodes, seed, seeds.Purpose.EVALUATION_ENVIRONMENTS, *apart)
     with closing(building.build_evaluation_environments(spec, episode_seeds, count, camera)) as environments:
         random = seeds.generator(seed, seeds.Purpose.EVALUATION_ACTING, *apart)
-        policy = Policy(building.build_agent(spec, environments), count, random, evaluating=True)
+        policy = Policy(building.build_agent(spec, environments), environments.streams, random, evaluating=True)
         while count:
             before_step()
             frames = {name: rows[:count] for name, rows in (environments.observations | policy.memory).items()}

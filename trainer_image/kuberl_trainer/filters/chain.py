@@ -63,8 +63,8 @@ class Chain:
         self._add_reward_filters(settings.reward)
 
     @property
-    def is_empty(self) -> bool:
-        return not (self._observation or self._reward or self._action)
+    def filters(self) -> list[Filter]:
+        return [one for _, one in (*self._observation, *self._reward, *self._action)]
 
     def observation(self, value: Any) -> Any:
         return _through(self._observation, value)
@@ -90,7 +90,7 @@ class Chain:
         return batch
 
     def reset(self) -> None:
-        for _, one in (*self._observation, *self._reward, *self._action):
+        for one in self.filters:
             one.reset()
 
     def _add_observation_filter(self, item: ObservationFilter, field: str) -> None:

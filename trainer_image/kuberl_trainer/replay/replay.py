@@ -74,6 +74,13 @@ class Replay:
                 columns[f"next/{MASK}"] = ring.get(f"observation/{MASK}", reached)
         return Sample(columns, rows[:, 0])
 
+    def single_steps(self, sample: Sample) -> Arrays:
+        """Whatever `nStep` is: each row's own `reward`, `terminated` and `next/*`."""
+        ring, rows = self._ring, self._following(sample.serials, self._length).ravel()
+        reached = np.where(ring.get("acted", rows), ring.after(rows), rows)
+        own = {"reward": self._statistics.rewards(ring.get("reward", rows)), "terminated": ring.get("terminated", rows)}
+        return own | prefixed("next", self._observations(reached))
+
     def update_priorities(self, sample: Sample, errors: Array) -> None:
         """From an error for each row. A slot that has been overwritten since the sample keeps its own priority."""
         if self._priorities is None or self.settings.prioritized is None:

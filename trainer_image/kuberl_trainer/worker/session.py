@@ -70,7 +70,7 @@ def _play(connection: Connection, spec: Spec, welcome: Welcome, watchdog: Watchd
         watchdog.rest()
         agent = building.build_agent(spec, environments)
         with user_code.blaming_agent(spec):
-            policy = Policy(agent, count, seeds.generator(spec.seed, seeds.Purpose.ACTING, *counters))
+            policy = Policy(agent, environments.streams, seeds.generator(spec.seed, seeds.Purpose.ACTING, *counters))
         rollout = Rollout(environments, policy, watchdog.busy)
         connection.send(Ready(streams=count))
         log.info("Joined the trainer with %d environments", count)

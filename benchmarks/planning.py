@@ -1,0 +1,86 @@
+"""The planners: do they learn, do they beat PPO on a puzzle, and what does batching gain?
+
+Usage: planning.py [cartpole|sokoban|batching]
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from unittest import mock
+
+from common import FRESH_SEED, KUBERL, ROOT, print_table, trained
+
+from kuberl_trainer.cpus import keep_numpy_on_one_thread
+
+SEEDS = range(3)
+CARTPOLE = {
+    "Shooting, simulator": ("shooting", 475, ()),
+    "MCTS, simulator": ("mcts", 475, ("workers.replicas=1", "workers.envsPerWorker=16")),
+    "Shooting, learned model": ("shooting", 200, ("agent.shooting.model={learned: {}}",)),
+}
+SOKOBAN_SECONDS, LEVELS = 60, 200
+
+
+def scores(folder: object, episodes: int) -> dict:
+    command = [KUBERL, "evaluate", str(folder), "--json", f"--episodes={episodes}", f"--seed={FRESH_SEED}"]
+    return json.loads(subprocess.check_output(command))
+
+
+def cartpole() -> None:
+    rows = []
+    for name, (example, target, settings) in CARTPOLE.items():
+        steps, returns = [], []
+        for seed in SEEDS:
+            with trained(f"examples/{example}.yaml", f"seed={seed}", *settings) as run:
+                steps.append(run.result["steps"])
+                returns.append(round(scores(run.folder, 10)["meanReturn"]))
+                print(name, seed, steps[-1], returns[-1], file=sys.stderr)
+        rows.append([name, steps, target, statistics.median(returns), returns])
+    print_table(["CartPole-v1", "Steps", "Target", "Median", "Seeds 0, 1, 2"], rows)
+
+
+def sokoban() -> None:
+    # A hook is the only way to stop by the clock. It counts training time, without the start.
+    timed = ("stop={steps: 1e12}", f"hooks=[{{entryPoint: 'kuberl:Run.stop', every: {{seconds: {SOKOBAN_SECONDS}}}}}]")
+    rows = []
+    for agent in ("mcts", "ppo"):
+        steps, solved = [], []
+        for seed in SEEDS:
+            with trained(f"examples/sokoban/{agent}.yaml", f"seed={seed}", "evaluation.episodes=1", *timed) as run:
+                steps.append(run.result["steps"])
+                solved.append(round(LEVELS * scores(run.folder, LEVELS)["info"]["solved"]))
+                print(agent, seed, steps[-1], solved[-1], file=sys.stderr)
+        rows.append([agent, f"{statistics.median(steps):,}", statistics.median(solved), solved])
+    print_table([f"Sokoban, {SOKOBAN_SECONDS} s", "Steps", f"Solved of {LEVELS}", "Seeds 0, 1, 2"], rows)
+
+
+def batching() -> None:
+    keep_numpy_on_one_thread()
+    sys.path.append(str(ROOT))
+    from kuberl_trainer.planning import driver
+    from tests.support.planning import counting_passes
+    from tests.support.training import Bench
+
+    def one_by_one(searches: list, together=driver.drive) -> list:
+        return [together([search])[0] for search in searches]
+
+    rows, steps = [], 320
+    for agent in ("mcts: {deterministic: {avoidLoops: false}}", "mcts: {model: {learned: {}}}", "shooting: {}"):
+        seconds, passes = {one_by_one: [], driver.drive: []}, {}
+        for drive in [*seconds] * 3:
+            bench = Bench(16, agent=f"{{{agent}}}")
+            with mock.patch.object(driver, "drive", drive), counting_passes() as counted:
+                start = time.process_time()
+                bench.collect(steps)
+                seconds[drive].append(time.process_time() - start)
+            passes[drive] = len(counted)
+        (alone, together), (slow, fast) = passes.values(), map(statistics.median, seconds.values())
+        rows.append([f"`{agent}`", f"{alone / together:.1f}", f"{steps / slow:.0f}", f"{steps / fast:.0f}"])
+    print_table(["Agent", "Times fewer passes", "Steps/s one by one", "Steps/s batched"], rows)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("cartpole", "sokoban", "batching"):
+        {"cartpole": cartpole, "sokoban": sokoban, "batching": batching}[part]()

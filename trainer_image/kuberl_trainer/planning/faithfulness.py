@@ -1,0 +1,84 @@
+"""Finds out at the start whether a restored copy of the environment does what the original does."""
+
+import random as python_random
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from kuberl_api.errors import InputError
+from kuberl_trainer.environments.stream import FILTERED_REWARD, Stream
+from kuberl_trainer.planning.dice import Dice
+from kuberl_trainer.planning.driver import drive
+from kuberl_trainer.planning.saving import TWO_METHODS
+from kuberl_trainer.planning.simulator import Simulator
+from kuberl_trainer.planning.world import Position
+from kuberl_trainer.problem import Problem
+from kuberl_trainer.user_code import blaming
+
+_TRIALS, _STEPS = 12, 10
+
+
+def check_simulator(problem: Problem) -> None:
+    """Plays the problem's own environment, so that must be one for the purpose."""
+    random, stream = np.random.default_rng(0), problem.stream
+    simulator, shown = Simulator(problem, random), None
+    for trial in range(_TRIALS):
+        with blaming("The environment"):
+            shown = stream.reset(trial) if shown is None else shown
+            (start,) = simulator.starts([stream], stream.frames.batch([shown]))
+            Dice(stream, trial).hand_in()
+            with _global_seed(trial):
+                played, shown = _play(stream, simulator, start, random)
+        # After the original has moved on, and twice: a state that shares an array with either shows itself.
+        for _ in range(2):
+            simulator.reseed(trial)
+            with _global_seed(trial):
+                _compare(simulator, start, played, type(stream.env.unwrapped).__name__)
+
+
+def _play(
+    stream: Stream, simulator: Simulator, position: Position, random: np.random.Generator
+) -> tuple[list[tuple[int, Position]], object]:
+    """Also gives the last observation, unless the episode has ended."""
+    played = []
+    for _ in range(_STEPS):
+        action = int(random.choice(position.allowed))
+        value = stream.actions.for_environments({"discrete": np.array([[action]])})[0]
+        shown, reward, terminated, truncated, info = stream.step(value)
+        ((frame, allowed),) = simulator.rows(stream.frames.batch([shown]))
+        position = Position(None, frame, allowed, float(info.get(FILTERED_REWARD, reward)), 1 - terminated)
+        played.append((action, position))
+        if terminated or truncated:
+            return played, None
+    return played, shown
+
+
+def _compare(simulator: Simulator, position: Position, played: list[tuple[int, Position]], name: str) -> None:
+    for action, real in played:
+        ((position,),) = drive([simulator.step([position], [action])])
+        frames = zip(position.frame, real.frame, strict=True)
+        agreements = {
+            "end": position.survival == real.survival,
+            "reward": np.isclose(position.reward, real.reward, equal_nan=True),
+            "observation": not real.survival or all(np.allclose(*pair, atol=1e-6, equal_nan=True) for pair in frames),
+            "action mask": position.allowed == real.allowed,
+        }
+        if wrong := next((what for what, agrees in agreements.items() if not agrees), None):
+            raise InputError(
+                f"spec.environment: a restored copy of {name} gave another {wrong} than the original, so its state "
+                f"is not saved whole, or its random numbers come from no generator such as self.np_random. "
+                f"{TWO_METHODS}"
+            )
+
+
+@contextmanager
+def _global_seed(seed: int) -> Iterator[None]:
+    states = python_random.getstate(), np.random.get_state()
+    python_random.seed(seed)
+    np.random.seed(seed)
+    try:
+        yield
+    finally:
+        python_random.setstate(states[0])
+        np.random.set_state(states[1])

@@ -1,0 +1,72 @@
+"""Saves and restores an environment: each layer's own state, from the environment to its wrappers and filters."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium
+
+from kuberl_api.errors import InputError
+from kuberl_trainer.environments.stream import Stream
+
+TWO_METHODS = (
+    "Give it clone_state(self), which returns a copy of all that step reads or changes, and "
+    "restore_state(self, state), which sets a copy of that. A wrapper or filter with a state of its own needs both "
+    "too. Or plan in a `learned` or `custom` model."
+)
+# Of Gymnasium's classic control and toy text. Only Blackjack's lists are changed in place.
+_ATTRIBUTES = {
+    "AcrobotEnv": ("state",),
+    "BlackjackEnv": ("dealer", "player"),
+    "CartPoleEnv": ("state", "steps_beyond_terminated"),
+    "CliffWalkingEnv": ("s",),
+    "Continuous_MountainCarEnv": ("state",),
+    "FrozenLakeEnv": ("s",),
+    "MountainCarEnv": ("state",),
+    "PendulumEnv": ("state",),
+    "TaxiEnv": ("s", "fickle_step"),
+}
+
+
+class _Adapter:
+    def __init__(self, env: Any, names: tuple[str, ...]) -> None:
+        self._attributes, self._names = vars(env), names
+
+    def clone_state(self) -> list[Any]:
+        values = map(self._attributes.__getitem__, self._names)
+        return [value.copy() if isinstance(value, list) else value for value in values]
+
+    def restore_state(self, state: list[Any]) -> None:
+        for name, value in zip(self._names, state, strict=True):
+            self._attributes[name] = value.copy() if isinstance(value, list) else value
+
+
+def layers(stream: Stream) -> Iterator[Any]:
+    env = stream.env
+    while isinstance(env, gymnasium.Wrapper):
+        yield env
+        env = env.env
+    yield env
+    yield from stream.chain.filters
+
+
+class Saver:
+    def __init__(self, stream: Stream) -> None:
+        self._savers = [layer for layer in layers(stream) if _saves_itself(layer)]
+        if not _saves_itself(env := stream.env.unwrapped):
+            kinds = (kind.__name__ for kind in type(env).__mro__ if kind.__module__.startswith("gymnasium.envs."))
+            names = next((_ATTRIBUTES[kind] for kind in kinds if kind in _ATTRIBUTES), None)
+            if names is None:
+                raise InputError(f"spec.environment: a planner cannot save {type(env).__name__}'s state. {TWO_METHODS}")
+            self._savers.append(_Adapter(env, names))
+
+    def save(self) -> list[Any]:
+        return [saver.clone_state() for saver in self._savers]
+
+    def restore(self, state: list[Any]) -> None:
+        for saver, part in zip(self._savers, state, strict=True):
+            saver.restore_state(part)
+
+
+def _saves_itself(layer: Any) -> bool:
+    """By its class, since a wrapper may pass every attribute on to what it wraps."""
+    return hasattr(type(layer), "clone_state") and hasattr(type(layer), "restore_state")
