@@ -15,9 +15,9 @@ from kuberl_trainer.run_folder.checkpoints import list_checkpoints
 from kuberl_trainer.stores.base import Store
 
 IGNORE_FILE = ".kuberlignore"
-_ALWAYS_IGNORED = [".*", "__pycache__/", "*.log", "nohup.out"]
-# What marks a virtual environment, a conda environment and a run folder.
-_NOT_CODE = ("pyvenv.cfg", "conda-meta", "attempts/*/start.json")
+_ALWAYS_IGNORED = [".*", "__pycache__/", "*.log", "nohup.out", "*.gif", "*.mp4", "*.webm"]
+# What marks a virtual environment, a conda environment, a run folder and an exported model.
+_NOT_CODE = ("pyvenv.cfg", "conda-meta", "attempts/*/start.json", "savedmodel.json", "onnx.json")
 
 
 def folder_code(folder: Path, spec: Spec) -> Bundle | None:

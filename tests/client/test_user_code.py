@@ -42,6 +42,9 @@ def test_only_code_is_gathered_and_only_when_the_manifest_names_some(tmp_path):
         "out/b",
         "data/big.csv",
         "a.log",
+        "clip.mp4",
+        "model/onnx.json",
+        "model/model.onnx",
     ]
     write(tmp_path, dict.fromkeys(["mine.py", "levels/é 1.txt", "levels/__pycache__/c.pyc", *others], ""))
     write(tmp_path, {".kuberlignore": "\ufeffdata/\r\n", "run.yaml": manifest()})
