@@ -166,14 +166,15 @@ class _Copy:
         try:
             with unfinished.open("xb") as file:
                 for piece in pieces:
-                    self.size += file.write(piece)
-                    self._on_progress(self.size)
+                    file.write(piece)
+                    self._on_progress(self.size + file.tell())
                 file.flush()
                 os.fsync(file.fileno())
             unfinished.replace(path)
         finally:
             unfinished.unlink(missing_ok=True)
         self.files += 1
+        self.size += path.stat().st_size
 
     def _inside(self, key: str) -> Path:
         path = self._folder / key

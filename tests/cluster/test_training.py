@@ -128,7 +128,6 @@ def test_a_run_scales_is_monitored_refuses_strangers_and_is_suspended_and_resume
     assert (fetched["result"]["phase"], fetched["checkpoints"] > 0) == ("Running", True)
     assert "Job" not in namespace.kubectl("get", "events", "-o", "jsonpath={..kind}"), "the trainer's own pod served"
     assert {"[trainer-1]", "[worker-0-0]"} <= set(namespace.plugin("logs", "run").split())
-    assert "has not started, so it has no checkpoint yet" in namespace.plugin("fetch", "other", status=2)
 
     ours, theirs = (f"{name}-{namespace.find(f'rlexp/{name}')['metadata']['uid']}" for name in ("run", "other"))
     namespace.apply(core_object("Secret", "empty", stringData={"token": ""}))

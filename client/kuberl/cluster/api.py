@@ -177,4 +177,5 @@ class Api:
             )
         if code == 401:
             message = f"the cluster at {self._settings.host} does not accept your login. Log in again, as for kubectl"
-        return RefusedError(code, f"{message}." + f" {_RIGHTS}" * (code == 403 and " cannot " in message))
+        advice = _RIGHTS if "/namespaces/" in path else "Leave out -A, and choose a namespace with -n."
+        return RefusedError(code, f"{message}." + f" {advice}" * (code == 403 and " cannot " in message))

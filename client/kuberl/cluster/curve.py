@@ -60,7 +60,9 @@ class Curve:
             if points:
                 ordered = sorted(points.items())
                 shown = ordered[:: -math.ceil(len(ordered) / _MOST_POINTS)][::-1]
-                marker = plotext.marker(symbol, plotext.pixel(colour))
+                marker = plotext.marker(
+                    "•" if symbol == "braille" and len(shown) == 1 else symbol, plotext.pixel(colour)
+                )
                 signal = figure.signal(*map(list, zip(*shown, strict=True)), marker=marker)
                 figure.draw(signal.lines(symbol == "braille"))
         # Early in a long run, an axis that reached the limit would squeeze the curve into a corner.

@@ -15,6 +15,7 @@ from kuberl_api.errors import InputError
 from kuberl_operator.objects import ROLE_LABEL, Object, label_of, name_of
 
 _LOOK_SECONDS = 2.0
+_LAST_LINES_SECONDS = 5.0
 
 
 class Line(NamedTuple):
@@ -59,28 +60,32 @@ def following(api: Api, experiment: Experiment, role: str | None, tail: int | No
                     raise arrival
                 yield arrival
 
-    pods = experiment.pods(api, role)
-    queries = {pod["metadata"]["uid"]: _tail(tail) for pod in pods}
-    has_ended = False
-    while True:
+    def start_readers(follow: bool) -> None:
         for pod in pods:
             uid = pod["metadata"]["uid"]
             if uid not in readers or not readers[uid].is_alive():
-                readers[uid] = threading.Thread(
-                    target=read, args=(pod, queries.get(uid, {}), not has_ended), daemon=True
-                )
+                readers[uid] = threading.Thread(target=read, args=(pod, queries.get(uid, {}), follow), daemon=True)
                 readers[uid].start()
-        if has_ended:
-            deadline = time.monotonic() + _LOOK_SECONDS
-            for thread in readers.values():
-                thread.join(max(0, deadline - time.monotonic()))
-            yield from arrived(0)
-            return
+
+    def let_readers_end() -> None:
+        deadline = time.monotonic() + _LAST_LINES_SECONDS
+        for thread in readers.values():
+            thread.join(max(0, deadline - time.monotonic()))
+
+    pods = experiment.pods(api, role)
+    queries = {pod["metadata"]["uid"]: _tail(tail) for pod in pods}
+    has_ended = False
+    while not has_ended:
+        start_readers(follow=True)
         yield from arrived(_LOOK_SECONDS)
         with suppress(UnreachableError):
             now = experiments.find(api, experiment.name)
             pods = experiment.pods(api, role)
             has_ended = now is None or now.uid != experiment.uid or now.is_finished
+    let_readers_end()
+    start_readers(follow=False)  # For what a pod wrote while nobody was connected.
+    let_readers_end()
+    yield from arrived(0)
 
 
 def _tail(tail: int | None) -> dict[str, str]:

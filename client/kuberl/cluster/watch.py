@@ -29,6 +29,8 @@ from kuberl_trainer.stores.base import StoreError
 _LONGEST_PAUSE_SECONDS = 10
 # The outcome is known by then, and should not wait long for a finer curve.
 _LAST_HISTORY_SECONDS = 20
+_READING = "Reading the whole curve from the run folder."
+_ONLY_STATUS = "Part of the curve has only what the status showed while you watched"
 
 
 def watch(api: Api, first: Experiment, as_json: bool) -> int:
@@ -122,6 +124,8 @@ class _Screen:
             if self._experiment.is_finished and self._experiment.progress.steps:
                 self._start_reading_history().join(_LAST_HISTORY_SECONDS)
             with self._drawing:
+                if self._about_history == _READING:
+                    self._about_history = f"{_ONLY_STATUS}: the run folder did not answer in time."
                 self._reading = None
                 self._draw()
         return self._experiment
@@ -132,7 +136,7 @@ class _Screen:
 
     def _start_reading_history(self) -> threading.Thread:
         self._reading = threading.Thread(target=self._read_history, args=(self._experiment,), daemon=True)
-        self._about_history = "Reading the whole curve from the run folder."
+        self._about_history = _READING
         self._draw()
         self._reading.start()
         return self._reading
@@ -142,7 +146,7 @@ class _Screen:
             with closing(open_experiment(self._api, Address(None, experiment.name, None), experiment)) as store:
                 history, words = (read_history(store), read_history(store, "evaluation")), ""
         except (InputError, StoreError, ValueError, KeyError, TypeError) as error:
-            history, words = ([], []), f"The curve has only what the status showed while you watched: {error}"
+            history, words = ([], []), f"{_ONLY_STATUS}: {error}"
         with self._drawing:
             if self._reading is threading.current_thread():  # Otherwise nobody waits for it any more.
                 self._curve.add_history(*history)

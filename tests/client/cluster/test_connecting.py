@@ -79,6 +79,11 @@ def test_a_refusal_gets_one_message_that_says_what_to_do(cluster, command, argum
     assert words in command(*arguments.split(), status=2)
 
 
+def test_whoever_may_not_see_every_namespace_is_told_to_choose_one(cluster, command):
+    cluster.overrides["GET", "rlexperiments"] = lambda: refusal(403, "you cannot list at the cluster scope")
+    assert "Leave out -A" in command("list", "-A", status=2)
+
+
 def test_a_silent_server_is_given_up(write_kubeconfig, monkeypatch):
     monkeypatch.setattr("kuberl.cluster.api.TIMEOUT_SECONDS", 0.05)
     with socket.create_server((LOOPBACK, 0)) as silent:

@@ -86,7 +86,7 @@ def test_a_run_that_has_not_started_gets_no_reader(cluster, command, state):
     assert cluster.jobs_made == []
 
 
-@slow
+@pytest.mark.full
 def test_a_reader_that_cannot_start_or_be_entered_is_explained_and_removed(cluster, command, state):
     cluster.add("rlexperiments", state("Succeeded"))
     cluster.overrides["GET", "exec"] = lambda: refusal(403, 'you cannot get resource "pods/exec"')
@@ -98,7 +98,7 @@ def test_a_reader_that_cannot_start_or_be_entered_is_explained_and_removed(clust
 
 
 @slow
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [pytest.param(signal.SIGINT, marks=pytest.mark.full), signal.SIGTERM])
 def test_a_signal_removes_the_reader(cluster, state, number):
     cluster.add("rlexperiments", state("Succeeded"))
     cluster.reader_status = {"phase": "Pending"}

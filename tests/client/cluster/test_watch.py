@@ -58,7 +58,7 @@ def test_the_curve_joins_the_history_to_the_status_and_forgets_what_a_lost_train
 def test_any_curve_fits_its_terminal(returns, width):
     console = Console(file=io.StringIO(), width=width, height=24)
     console.print(Curve(10**6, dict(enumerate(returns, start=1))))
-    assert re.search("[\u2801-\u28ff]", console.file.getvalue())
+    assert re.search("[•\u2801-\u28ff]", console.file.getvalue())
     assert len(console.file.getvalue().splitlines()) <= 16
 
 
