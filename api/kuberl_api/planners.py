@@ -49,6 +49,7 @@ class Planner(OffPolicy):
 
 
 class Shooting(Planner):
+    n_step: NStep = 50  # With 10, the values took much longer to learn that CartPole drifts off its track.
     rollouts: Effort = Field(
         20, description="For each decision, shared evenly among the allowed first actions. Each gets at least one."
     )
