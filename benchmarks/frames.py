@@ -9,7 +9,7 @@ import psutil
 from common import ROOT, print_table, trained
 from prometheus_client.parser import text_string_to_metric_families
 
-from kuberl_api.manifest import load_experiment
+from kuberl_api.manifest import load_manifest
 from kuberl_trainer import building
 from kuberl_trainer.defaults import with_defaults
 from kuberl_trainer.policy import Policy
@@ -39,7 +39,7 @@ def wire_bytes_per_step(compression: str) -> float:
 
 def replay_growth() -> int:
     """Real chunks of DQN's size, added over and over: nothing is compressed, so their content does not matter."""
-    spec = with_defaults(load_experiment(ROOT / "examples/pong.yaml", ["spec.agent={dqn: {}}"]).spec)
+    spec = with_defaults(load_manifest(ROOT / "examples/pong.yaml", ["spec.agent={dqn: {}}"]).spec)
     environments = building.build_environments(spec, range(8))
     agent, random = building.build_agent(spec, environments), np.random.default_rng(0)
     rollout, weights = Rollout(environments, Policy(agent, environments.streams, random)), agent.initial_weights(random)

@@ -1,4 +1,4 @@
-"""Builds the CustomResourceDefinition from the models."""
+"""Builds the CustomResourceDefinitions from the models."""
 
 import json
 from typing import Any
@@ -7,10 +7,12 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, NoDefault
 from pydantic_core import core_schema
 
 from kuberl_api import GROUP, VERSION
-from kuberl_api.experiment import KIND, PLURAL, RLExperiment, Spec
+from kuberl_api.experiment import KIND, PLURAL, RLExperiment
+from kuberl_api.explain import models_in
 from kuberl_api.metadata import NAME_RULE
 from kuberl_api.schema import Model
 from kuberl_api.status import Status
+from kuberl_api.sweep import SWEEP_KIND, SWEEP_PLURAL, RLSweep, SweepStatus
 
 _COLUMNS = [
     ("Phase", "string", ".status.phase"),
@@ -18,6 +20,14 @@ _COLUMNS = [
     ("Return", "number", ".status.progress.meanReturn"),
     ("Workers", "integer", ".status.workers"),
     ("Age", "date", ".metadata.creationTimestamp"),
+]
+_SWEEP_COLUMNS = [
+    _COLUMNS[0],
+    ("Trials", "integer", ".status.trials.total"),
+    ("Succeeded", "integer", ".status.trials.succeeded"),
+    ("Failed", "integer", ".status.trials.failed"),
+    ("Best", "number", ".status.best.objective"),
+    _COLUMNS[-1],
 ]
 
 
@@ -70,42 +80,57 @@ def _structural(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str
 
 
 def experiment_crd() -> dict[str, Any]:
-    schema = {
-        "description": "One reinforcement-learning run: a trainer, its rollout workers and a data store.",
+    scale = {
+        "specReplicasPath": ".spec.workers.replicas",
+        "statusReplicasPath": ".status.replicas",
+        "labelSelectorPath": ".status.selector",
+    }
+    about = "One reinforcement-learning run: a trainer, its rollout workers and a data store."
+    names = {"kind": KIND, "plural": PLURAL, "shortNames": ["rlexp"]}
+    return _crd(names, _schema(about, RLExperiment, Status), _COLUMNS, {"scale": scale})
+
+
+def sweep_crd() -> dict[str, Any]:
+    about = "A search over an RLExperiment's settings, with several seeds for each trial."
+    return _crd({"kind": SWEEP_KIND, "plural": SWEEP_PLURAL}, _schema(about, RLSweep, SweepStatus), _SWEEP_COLUMNS, {})
+
+
+def _schema(about: str, resource: type[Model], status: type[Model]) -> dict[str, Any]:
+    spec = resource.model_fields["spec"]
+    return {
+        "description": about,
         "type": "object",
         "required": ["spec"],
         "properties": {
             "apiVersion": {"type": "string"},
             "kind": {"type": "string"},
             "metadata": {"type": "object"},
-            "spec": structural_schema(Spec) | {"description": RLExperiment.model_fields["spec"].description},
-            "status": structural_schema(Status) | {"description": "What the operator has observed."},
+            "spec": structural_schema(models_in(spec.annotation)[0]) | {"description": spec.description},
+            "status": structural_schema(status) | {"description": "What the operator has observed."},
         },
-        "x-kubernetes-validations": [{"rule": NAME_RULE.cel, "message": NAME_RULE.message}],
+        "x-kubernetes-validations": [{"rule": r.cel, "message": r.message} for r in (NAME_RULE, *resource.rules)],
     }
+
+
+def _crd(
+    names: dict[str, Any], schema: dict[str, Any], columns: list[tuple[str, str, str]], subresources: dict[str, Any]
+) -> dict[str, Any]:
     version = {
         "name": VERSION,
         "served": True,
         "storage": True,
-        "additionalPrinterColumns": [{"name": n, "type": t, "jsonPath": path} for n, t, path in _COLUMNS],
-        "subresources": {
-            "status": {},
-            "scale": {
-                "specReplicasPath": ".spec.workers.replicas",
-                "statusReplicasPath": ".status.replicas",
-                "labelSelectorPath": ".status.selector",
-            },
-        },
+        "additionalPrinterColumns": [{"name": n, "type": t, "jsonPath": path} for n, t, path in columns],
+        "subresources": {"status": {}} | subresources,
         "schema": {"openAPIV3Schema": schema},
     }
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{PLURAL}.{GROUP}"},
+        "metadata": {"name": f"{names['plural']}.{GROUP}"},
         "spec": {
             "group": GROUP,
             "scope": "Namespaced",
-            "names": {"kind": KIND, "plural": PLURAL, "singular": KIND.lower(), "shortNames": ["rlexp"]},
+            "names": names | {"singular": names["kind"].lower()},
             "versions": [version],
         },
     }

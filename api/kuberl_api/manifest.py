@@ -1,21 +1,24 @@
-"""Loads an RLExperiment in layers: the defaults, then the file, then `--set`."""
+"""Loads an RLExperiment or an RLSweep in layers: the defaults, then the file, then `--set`."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from kuberl_api import kubectl_yaml
+from kuberl_api import kubectl_yaml, paths
 from kuberl_api.errors import InputError, did_you_mean
 from kuberl_api.experiment import KIND, RLExperiment
 from kuberl_api.explain import explain
+from kuberl_api.schema import Model
+from kuberl_api.sweep import SWEEP_KIND, RLSweep
+from kuberl_api.trials import Space
 
-_SETTING = re.compile(r"(?P<path>[^.\[\]=]+(\.[^.\[\]=]+|\[[0-9]{1,9}\])*)=(?P<value>.*)", re.DOTALL)
+M = TypeVar("M", bound=Model)
+KINDS = (KIND, SWEEP_KIND)
 
 
-def load_experiment(path: Path, settings: Sequence[str] = ()) -> RLExperiment:
+def load_manifest(path: Path, settings: Sequence[str] = ()) -> RLExperiment | RLSweep:
     try:
         document = read_document(_read(path))
     except InputError as error:
@@ -23,38 +26,50 @@ def load_experiment(path: Path, settings: Sequence[str] = ()) -> RLExperiment:
     for setting in settings:
         apply_setting(document, setting)
     try:
-        return parse_experiment(document)
+        if "sweep" not in str(document.get("kind")).lower():
+            return parse_experiment(document)
+        sweep = parse_sweep(document)
+        Space(sweep.spec).check()
+        return sweep
     except InputError as error:
         raise InputError(f"{path}{' with --set' if settings else ''}: {error}") from None
 
 
 def parse_experiment(document: Any) -> RLExperiment:
+    return _parse(RLExperiment, document)
+
+
+def parse_sweep(document: Any) -> RLSweep:
+    return _parse(RLSweep, document)
+
+
+def _parse(model: type[M], document: Any) -> M:
     try:
-        return RLExperiment.model_validate(document)
+        return model.model_validate(document)
     except ValidationError as error:
-        raise InputError(explain(error, RLExperiment)) from None
+        raise InputError(explain(error, model)) from None
 
 
 def read_document(data: bytes) -> dict[str, Any]:
-    """The one experiment in a file, which may hold other objects too."""
+    """The one experiment or sweep in a file, which may hold other objects too."""
     documents = kubectl_yaml.load_all(kubectl_yaml.decode(data))
     objects = _objects(documents)
-    experiments = [found for found in objects if found.get("kind") == KIND]
-    if len(experiments) > 1:
-        raise InputError(f"holds {len(experiments)} experiments; keep one in each file")
-    if experiments:
-        return experiments[0]
-    if len(objects) == 1 and ("kind" not in objects[0] or did_you_mean(str(objects[0]["kind"]), [KIND])):
+    ours = [found for found in objects if found.get("kind") in KINDS]
+    if len(ours) > 1:
+        raise InputError(f"holds {len(ours)} experiments or sweeps; keep one in each file")
+    if ours:
+        return ours[0]
+    if len(objects) == 1 and ("kind" not in objects[0] or did_you_mean(str(objects[0]["kind"]), KINDS)):
         return objects[0]  # Validation says best what is wrong with it.
-    raise InputError(f"holds no object of kind {KIND}" if documents else "is empty")
+    raise InputError(f"holds no object of kind {KIND} or {SWEEP_KIND}" if documents else "is empty")
 
 
 def other_objects(path: Path) -> list[str]:
-    """The kinds of what stands beside the experiment, in a file that `load_experiment` has taken."""
+    """The kinds of what stands beside the experiment, in a file that `load_manifest` has taken."""
     if not path.is_file():  # A pipe can be read only once.
         return []
     objects = _objects(kubectl_yaml.load_all(kubectl_yaml.decode(_read(path))))
-    return [str(found["kind"]) for found in objects if found.get("kind", KIND) != KIND]
+    return [str(found["kind"]) for found in objects if found.get("kind", KIND) not in KINDS]
 
 
 def _objects(documents: list[Any]) -> list[dict[str, Any]]:
@@ -68,28 +83,20 @@ def _objects(documents: list[Any]) -> list[dict[str, Any]]:
 
 def apply_setting(document: dict[str, Any], setting: str) -> None:
     """Applies one `path=value`. The value is YAML; `null` removes the field."""
-    match = _SETTING.fullmatch(setting)
-    if match is None:
+    path, has_value, text = setting.partition("=")
+    steps = paths.steps_of(path)
+    if not (steps and has_value):
         raise InputError(f"--set {setting}: expected PATH=VALUE, such as spec.seed=3")
-    try:
-        value = next(iter(kubectl_yaml.load_all(match["value"])), None)
-    except InputError as error:
-        raise InputError(f"--set {match['path']}: {error}") from None
-    steps = [int(index) if index else key for key, index in re.findall(r"([^.\[\]]+)|\[(\d+)\]", match["path"])]
     if steps[0] not in RLExperiment.field_names():
-        raise InputError(f"--set {match['path']}: a path starts at the top. Did you mean spec.{match['path']}?")
-    parent: Any = document
-    for position, step in enumerate(steps, start=1):
-        fits = isinstance(parent, list) and step < len(parent) if isinstance(step, int) else isinstance(parent, dict)
-        if not fits:
-            wanted = f"an item {step}" if isinstance(step, int) else f"a field {step}"
-            raise InputError(f"--set {match['path']}: the manifest has nothing there that could hold {wanted}")
-        if position == len(steps):
-            parent[step] = value
-        else:
-            if isinstance(parent, dict) and parent.get(step) is None:
-                parent[step] = {}
-            parent = parent[step]
+        raise InputError(f"--set {path}: a path starts at the top. Did you mean spec.{path}?")
+    try:
+        value = next(iter(kubectl_yaml.load_all(text)), None)
+    except InputError as error:
+        raise InputError(f"--set {path}: {error}") from None
+    try:
+        paths.set_at(document, path, value)
+    except InputError as error:
+        raise InputError(f"--set {error}") from None
 
 
 def _read(path: Path) -> bytes:

@@ -7,11 +7,13 @@ from kuberl_api.crd import structural_schema
 from kuberl_api.experiment import Spec
 from kuberl_api.schema import MAX_COUNT
 from kuberl_api.status import Status
+from kuberl_api.sweep import SweepSpec, SweepStatus
 
 _INTRODUCTION = """\
 # Field reference
 
 `make generate` writes this page from the models in `api/`. On a cluster, `kubectl explain rlexp.spec` says the same.
+An RLExperiment comes first, and then an [RLSweep](#rlsweepspec).
 
 A *step* is one decision of the agent in one environment, summed over all workers. An *update* is one call of
 the learner. These fields define the learning and cannot change during a run: {immutable}.
@@ -20,10 +22,12 @@ the learner. These fields define the learning and cannot change during a run: {i
 
 def field_reference() -> str:
     introduction = _INTRODUCTION.format(immutable=", ".join(f"`{name}`" for name in Spec.immutable))
-    seen: dict[str, str] = {}
+    seen = {str(structural_schema(Spec)["properties"]): "spec"}
     sections = [
         *_sections("spec", structural_schema(Spec), seen),
         *_sections("status", structural_schema(Status), seen),
+        *_sections("RLSweep.spec", structural_schema(SweepSpec), seen),
+        *_sections("RLSweep.status", structural_schema(SweepStatus), seen),
     ]
     return "\n".join([introduction, *sections])
 

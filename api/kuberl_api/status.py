@@ -1,4 +1,4 @@
-"""The status of an RLExperiment, which the operator writes."""
+"""The status of a resource, which the operator writes."""
 
 from typing import Annotated, Literal
 
@@ -21,14 +21,21 @@ class Condition(Model):
     last_transition_time: Timestamp = Field(description="When `status` last changed.")
 
 
-class Status(Model):
-    phase: Phase | None = Field(None, description="Where the experiment is in its life.")
+class Lifecycle(Model):
+    """What an experiment's status and a sweep's have in common."""
+
+    phase: Phase | None = Field(None, description="Where it is in its life.")
     conditions: list[Condition] | None = Field(
         None,
-        description="Complete, Failed and Suspended are as on a Job. Ready is true while every pod runs, "
+        description="Complete, Failed and Suspended are as on a Job. Ready is true while all runs as it should, "
         "and otherwise names what is in the way.",
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )
+    start_time: Timestamp | None = Field(None, description="When it was first seen, or last resumed.")
+    completion_time: Timestamp | None = Field(None, description="When it succeeded or failed.")
+
+
+class Status(Lifecycle):
     progress: Progress | None = Field(None, description="The figures of result.json, while the run goes on.")
     workers: int | None = Field(None, description="Workers that are connected to the trainer.")
     replicas: int | None = Field(None, description="Worker pods that exist, for the scale subresource.")
@@ -41,5 +48,3 @@ class Status(Model):
     run_folder: str | None = Field(None, description="The run's folder in its data store.")
     image: str | None = Field(None, description="The chart's image when the experiment was first seen.")
     data_store: DataStore | None = Field(None, description="The store in use.")
-    start_time: Timestamp | None = Field(None, description="When the experiment was first seen, or last resumed.")
-    completion_time: Timestamp | None = Field(None, description="When it succeeded or failed.")

@@ -10,11 +10,11 @@ from kuberl.arguments import FILE, SET, run_argument
 from kuberl.cluster import commands
 from kuberl.cluster.target import cluster_options
 from kuberl.completion import completion
-from kuberl.text import is_plugin, printable
+from kuberl.errors import told
+from kuberl.text import is_plugin
 from kuberl_api.errors import InputError
 
 _CHECKPOINT = click.option("--checkpoint", default="latest", show_default=True, help="latest, best or a name.")
-_NOT_IN_PODS = ("kubernetes", "websocket")
 
 
 class _Commands(click.Group):
@@ -23,29 +23,8 @@ class _Commands(click.Group):
         return self.main(*arguments, **settings)
 
     def invoke(self, ctx: click.Context) -> Any:
-        from kuberl_trainer.cpus import keep_numpy_on_one_thread
-        from kuberl_trainer.run_folder import SupersededError
-        from kuberl_trainer.stores.base import StoreError, StoreRefusedError
-        from kuberl_trainer.user_code import UserCodeError
-
-        keep_numpy_on_one_thread()
-        try:
+        with told():
             return super().invoke(ctx)
-        except (InputError, StoreRefusedError) as error:
-            message, status = str(error), 2
-        except (StoreError, SupersededError) as error:
-            message, status = str(error), 1
-        except UserCodeError as error:
-            click.echo(error.details, err=True, nl=False)
-            message, status = str(error), 1
-        except ModuleNotFoundError as error:
-            if error.name not in _NOT_IN_PODS:
-                raise
-            message, status = f"this needs {error.name}, which a trainer's image leaves out. Use your own machine.", 2
-        except KeyboardInterrupt:
-            sys.exit(130)
-        click.echo(printable(f"Error: {message}"), err=True)
-        sys.exit(status)
 
 
 @click.group(
@@ -71,19 +50,25 @@ def main() -> None:
 @click.option("--debug", is_flag=True, help="Runs one worker in this process, so that a debugger works.")
 @click.option("--metrics-port", type=click.IntRange(1, 65535), metavar="N", help="Serves /metrics on 127.0.0.1:N.")
 def run(file: Path, settings: tuple[str, ...], **options: Any) -> None:
-    """Trains the experiment in FILE on this machine.
+    """Trains the experiment or the sweep in FILE on this machine.
 
     The same command again resumes an interrupted or failed run, goes on with a finished one if `stop` was
     raised, and otherwise prints the result.
     """
-    from kuberl_api.manifest import load_experiment
+    from kuberl_api.manifest import load_manifest
 
     if options["fresh"] and options["resume"]:
         raise InputError("--fresh starts again and --resume goes on; choose one")
-    experiment = load_experiment(file, settings)
+    manifest = load_manifest(file, settings)
+    if manifest.kind == "RLSweep":
+        from kuberl.sweeps.local import run_sweep
+
+        if options.pop("debug") | bool(options.pop("metrics_port")):
+            raise InputError("--debug and --metrics-port are for one experiment, such as a trial's experiment.yaml")
+        sys.exit(run_sweep(manifest, file, **options))
     from kuberl.local_run import run_locally
 
-    sys.exit(run_locally(experiment, file, **options))
+    sys.exit(run_locally(manifest, file, **options))
 
 
 @main.command()
@@ -92,14 +77,14 @@ def run(file: Path, settings: tuple[str, ...], **options: Any) -> None:
 @click.option("--smoke", is_flag=True, help="Also builds everything, makes one update and plays one episode.")
 def validate(file: Path, settings: tuple[str, ...], smoke: bool) -> None:
     """Gives the API server's verdict on FILE, without a cluster."""
-    from kuberl_api.manifest import load_experiment
+    from kuberl_api.manifest import load_manifest
 
-    experiment = load_experiment(file, settings)
+    manifest = load_manifest(file, settings)
     if smoke:
         from kuberl.smoke import smoke_test
 
-        click.echo("\n".join([*smoke_test(experiment, file), ""]))
-    click.echo(f"{file}: {experiment.kind} {experiment.metadata.name} is valid{', and trains' * smoke}")
+        click.echo("\n".join([*smoke_test(manifest, file), ""]))
+    click.echo(f"{file}: {manifest.kind} {manifest.metadata.name} is valid{', and trains' * smoke}")
 
 
 @main.command()
@@ -149,7 +134,7 @@ def export(run: str, **options: Any) -> None:
 def report(runs: tuple[str, ...], out: Path) -> None:
     """Compares runs on one HTML page that works offline.
 
-    Each RUN is a run, or a folder of runs such as runs/. Those that differ only in seed share a band.
+    Each RUN is a run, a sweep, or a folder of runs such as runs/. Those that differ only in seed share a band.
     """
     from kuberl.report.command import write_report
 

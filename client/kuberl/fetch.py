@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,7 +61,11 @@ class Fetched:
 
 
 def fetch_run(run: str, out: Path | None) -> Fetched:
-    source = runs.open_folder_of(run)
+    with closing(runs.open_folder_of(run)) as source:
+        return _fetch(source, run, out)
+
+
+def _fetch(source: Store, run: str, out: Path | None) -> Fetched:
     attempts = attempts_with(source, "start.json")
     if not attempts:
         raise runs.nothing_there(run, source)

@@ -1,5 +1,6 @@
 """On a laptop, the user's code is the manifest's folder."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -9,7 +10,10 @@ from pathspec import GitIgnoreSpec
 
 from kuberl.report import is_report
 from kuberl_api.errors import InputError
-from kuberl_api.experiment import KIND, Spec
+from kuberl_api.experiment import Spec
+from kuberl_api.manifest import KINDS
+from kuberl_api.sweep import SweepSpec
+from kuberl_api.trials import Space
 from kuberl_trainer.code.bundle import Bundle, gather, named_modules
 from kuberl_trainer.run_folder.checkpoints import list_checkpoints
 from kuberl_trainer.stores.base import Store
@@ -17,7 +21,14 @@ from kuberl_trainer.stores.base import Store
 IGNORE_FILE = ".kuberlignore"
 _ALWAYS_IGNORED = [".*", "__pycache__/", "*.log", "nohup.out", "*.gif", "*.mp4", "*.webm"]
 # What marks a virtual environment, a conda environment, a run folder and an exported model.
-_NOT_CODE = ("pyvenv.cfg", "conda-meta", "attempts/*/start.json", "savedmodel.json", "onnx.json")
+_NOT_CODE = (
+    "pyvenv.cfg",
+    "conda-meta",
+    "attempts/*/start.json",
+    "savedmodel.json",
+    "onnx.json",
+    "trials/[0-9][0-9][0-9]-seed-*",
+)
 
 
 def folder_code(folder: Path, spec: Spec) -> Bundle | None:
@@ -34,9 +45,24 @@ def holds_a_module(folder: Path, spec: Spec) -> bool:
     return any((folder / f"{name}.py").is_file() or (folder / name).is_dir() for name in named_modules(spec))
 
 
+def spec_for_code(folder: Path, sweep: SweepSpec) -> Spec:
+    """The template, unless only a parameter's value names a module in the folder."""
+    space = Space(sweep)
+    for parameter in sweep.parameters:
+        for value in (value for value in parameter.values or () if ":" in str(value)):
+            with contextlib.suppress(InputError):
+                if holds_a_module(folder, spec := space.spec_of({parameter.path: value}, 0)):
+                    return spec
+    return sweep.template
+
+
 def _copy_in_a_run(folder: Path) -> Path | None:
-    """The code's folder if the manifest is a run's experiment.yaml."""
-    return folder / "code" if (folder / "attempts").is_dir() and (folder / "code").is_dir() else None
+    """The code's folder if the manifest is a run's experiment.yaml, or in a sweep's folder."""
+    return (
+        folder / "code"
+        if any((folder / mark).is_dir() for mark in ("attempts", "trials")) and (folder / "code").is_dir()
+        else None
+    )
 
 
 def _read(folder: Path, only: str = "") -> Bundle:
@@ -68,7 +94,7 @@ def _names(folder: Path) -> Iterator[str]:
 
 
 def _is_manifest(name: str, data: bytes) -> bool:
-    kind = rf"""kind["']?: *["']?{KIND}""".encode()
+    kind = rf"""kind["']?: *["']?({"|".join(KINDS)})""".encode()
     return name.endswith((".yaml", ".yml", ".json")) and re.search(kind, data.replace(b"\0", b"")) is not None
 
 
@@ -82,9 +108,13 @@ def code_for_run(store: Store, stored: Bundle | None, current: Bundle | None, re
         return stored
     if stored is None or resume or not list_checkpoints(store):
         return current
+    refuse_changes(stored, current, store.location)
+    return current
+
+
+def refuse_changes(stored: Bundle, current: Bundle, location: str) -> None:
     if changed := changed_files(stored, current):
         raise InputError(
-            f"the code has changed since {store.location} was started: {', '.join(changed[:5])}. "
+            f"the code has changed since {location} was started: {', '.join(changed[:5])}. "
             "Add --resume to go on with the new code, or --fresh to move that run aside and start again."
         )
-    return current

@@ -80,7 +80,7 @@ def move_aside(store: Store, experiment: RLExperiment, out: Path | None) -> None
 
 
 @contextmanager
-def locked(store: Store) -> Iterator[None]:
+def locked(store: Store) -> Iterator[int]:
     """Keeps a second run on this machine out. The system frees the lock however the process ends."""
     identity = os.path.realpath(store.location) if isinstance(store, FolderStore) else store.location
     name = f"kuberl-{os.getuid()}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]}.lock"
@@ -92,6 +92,6 @@ def locked(store: Store) -> Iterator[None]:
             raise InputError(
                 f"{store.location} is in use by another run. Stop it, or choose another runId or --out."
             ) from None
-        yield
+        yield descriptor
     finally:
         os.close(descriptor)

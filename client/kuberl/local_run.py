@@ -23,11 +23,16 @@ from kuberl_trainer.transport.credential import Credential
 
 
 def local_launch(
-    experiment: RLExperiment, file: Path, store: Store, debug: bool = False, resume: bool = False
+    experiment: RLExperiment,
+    file: Path,
+    store: Store,
+    debug: bool = False,
+    resume: bool = False,
+    code_folder: Path | None = None,
 ) -> Launch:
     spec, folder = experiment.spec, file.parent
     adopt_variables(spec)
-    code = local_code.folder_code(folder, spec)
+    code = local_code.folder_code(code_folder or folder, spec)
     return Launch(
         experiment,
         store,
@@ -44,14 +49,15 @@ def run_locally(
     experiment: RLExperiment,
     file: Path,
     out: Path | None,
-    fresh: bool,
-    resume: bool,
-    debug: bool,
-    metrics_port: int | None,
+    fresh: bool = False,
+    resume: bool = False,
+    debug: bool = False,
+    metrics_port: int | None = None,
+    code: Path | None = None,
 ) -> int:
     spec = experiment.spec
     store = local_folder.choose_store(experiment, out)
-    launch = local_launch(experiment, file, store, debug, resume)
+    launch = local_launch(experiment, file, store, debug, resume, code)
     monitor = Monitor(Run(experiment.metadata.name, store.location))
     with ExitStack() as stack:
         stack.enter_context(local_folder.locked(store))

@@ -11,6 +11,8 @@ from kuberl_trainer.stores import open_location
 from kuberl_trainer.stores.base import Store
 
 if TYPE_CHECKING:
+    from kuberl.cluster.api import Api
+    from kuberl.cluster.sweeps import Sweep
     from kuberl_api.experiment import RLExperiment
 
 # It lies in a folder from the start of its first fetch to the end.
@@ -43,9 +45,20 @@ def open_folder_of(run: str) -> Store:
     return open_location(run)
 
 
+def sweep_on_a_cluster(run: str) -> "tuple[Api, Sweep] | None":
+    if not is_on_a_cluster(run):
+        return None
+    from kuberl.cluster.sweeps import find_sweep
+
+    with perhaps_a_mistyped_folder(run):
+        return find_sweep(run)
+
+
 def is_on_a_cluster(run: str) -> bool:
     """A run folder of that name comes first. Another folder does not: the code's is often named like its experiment."""
-    return Address.parse(run) is not None and not any(Path(run, mark).exists() for mark in ("attempts", INCOMPLETE))
+    return Address.parse(run) is not None and not any(
+        Path(run, mark).exists() for mark in ("attempts", "trials", INCOMPLETE)
+    )
 
 
 @contextmanager
@@ -66,6 +79,8 @@ def perhaps_a_mistyped_folder(run: str) -> Iterator[None]:
 def nothing_there(run: str, store: Store) -> InputError:
     if is_on_a_cluster(run):
         return InputError(f"{run} has stored nothing, so it has no checkpoint yet. `kuberl watch {run}` says why.")
+    if Path(run, "sweep.yaml").is_file():
+        return InputError(f"{run} holds a sweep. Choose one of the runs in its trials/; `kuberl report` ranks them.")
     return InputError(f"{store.location} is not a run folder.{_nearby(run)}")
 
 

@@ -8,6 +8,9 @@ from typing import Any
 
 from kuberl.local_run import local_launch
 from kuberl_api.experiment import RLExperiment, Spec
+from kuberl_api.sweep import RLSweep
+from kuberl_api.trials import Space
+from kuberl_operator.sweeps.sampling import propose
 from kuberl_trainer import logs
 from kuberl_trainer.hooks.base import Run
 from kuberl_trainer.stores.folder import FolderStore
@@ -18,9 +21,10 @@ from kuberl_trainer.user_code import UserCodeError
 _LONGEST_EPISODE = 200
 
 
-def smoke_test(experiment: RLExperiment, file: Path) -> list[str]:
+def smoke_test(manifest: RLExperiment | RLSweep, file: Path) -> list[str]:
     """Gives the lines of network.txt. The store is not tried: its credentials may exist only on the cluster."""
     logs.log_to(logs.plain_lines(), logging.WARNING)
+    experiment = manifest if isinstance(manifest, RLExperiment) else _first_run(manifest)
     miniature = experiment.model_copy(update={"spec": Spec.model_validate(_in_miniature(experiment.spec))})
     with tempfile.TemporaryDirectory() as scratch:
         store = FolderStore(Path(scratch))
@@ -28,6 +32,12 @@ def smoke_test(experiment: RLExperiment, file: Path) -> list[str]:
         if result.phase != "Succeeded":
             raise UserCodeError(result.message)
         return Path(scratch, "network.txt").read_text().splitlines()
+
+
+def _first_run(sweep: RLSweep) -> RLExperiment:
+    space = Space(sweep.spec)
+    spec = space.spec_of(propose(space, 0, []), sweep.spec.every_seed[0])
+    return RLExperiment(apiVersion=sweep.api_version, kind="RLExperiment", metadata=sweep.metadata, spec=spec)
 
 
 def _in_miniature(spec: Spec) -> dict[str, Any]:

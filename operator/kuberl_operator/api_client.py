@@ -9,13 +9,17 @@ from kubernetes.aio import client, config
 
 from kuberl_api import API_VERSION
 from kuberl_api.experiment import KIND, PLURAL
+from kuberl_api.manifest import KINDS
+from kuberl_api.sweep import SWEEP_KIND, SWEEP_PLURAL
 from kuberl_operator.objects import CLAIM, POLICY, VOLUME, Object, name_of
 
 TIMEOUT_SECONDS = 30.0
 PAGE_SIZE = 250
+_MERGE = {"Content-Type": "application/merge-patch+json"}
 # The API group and version of each kind, and its plural.
 RESOURCES = {
     KIND: (API_VERSION, PLURAL),
+    SWEEP_KIND: (API_VERSION, SWEEP_PLURAL),
     "Pod": ("v1", "pods"),
     "Service": ("v1", "services"),
     CLAIM: ("v1", "persistentvolumeclaims"),
@@ -80,9 +84,13 @@ class Api:
     async def replace(self, item: Object) -> Object:
         return await self._request("PUT", _path(item), item)
 
+    async def patch(self, item: Object, changes: Object) -> Object:
+        """Fails with 409 if it would land on a namesake."""
+        return await self._request("PATCH", _path(item), changes | {"metadata": {"uid": item["metadata"]["uid"]}})
+
     async def delete(self, item: Object, *, force: bool) -> Object:
         options: Object = {"preconditions": {"uid": item["metadata"]["uid"]}}
-        if item["kind"] == KIND:  # Its TTL may have been raised since we looked.
+        if item["kind"] in KINDS:  # Its TTL may have been raised since we looked.
             options["preconditions"]["resourceVersion"] = item["metadata"]["resourceVersion"]
         if force:
             options["gracePeriodSeconds"] = 0
@@ -99,7 +107,7 @@ class Api:
             method,
             path,
             query_params=list((query or {}).items()),
-            header_params={"Accept": "application/json"},
+            header_params={"Accept": "application/json"} | (_MERGE if method == "PATCH" else {}),
             body=body,
             auth_settings=["BearerToken"],
         )

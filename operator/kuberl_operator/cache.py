@@ -6,7 +6,19 @@ from collections.abc import Callable, Container
 from typing import Any
 
 from kuberl_api.experiment import KIND
-from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, VOLUME, Key, Object, belongs_to, label_of, name_of
+from kuberl_api.manifest import KINDS
+from kuberl_api.sweep import SWEEP_KIND
+from kuberl_operator.objects import (
+    CLAIM,
+    EXPERIMENT_LABEL,
+    SWEEP_LABEL,
+    VOLUME,
+    Key,
+    Object,
+    belongs_to,
+    label_of,
+    name_of,
+)
 
 
 class Cache:
@@ -23,12 +35,18 @@ class Cache:
         self._earlier_deleted_uids: set[str] = set()
 
     def experiment(self, key: Key) -> Object | None:
-        return self._objects.get(key, {}).get((KIND, key.name))
+        """Or the sweep."""
+        return self._objects.get(key, {}).get((key.kind, key.name))
 
     def experiments(self) -> list[Object]:
-        return [experiment for key in self._objects if (experiment := self.experiment(key))]
+        return [experiment for key in self._objects if key.kind == KIND and (experiment := self.experiment(key))]
 
     def children(self, experiment: Object) -> list[Object]:
+        """Of a sweep: its experiments, and their children too."""
+        if experiment["kind"] == SWEEP_KIND:
+            namespace = experiment["metadata"]["namespace"]
+            runs = (run for run in self.experiments() if run["metadata"]["namespace"] == namespace)
+            return [item for run in runs if belongs_to(run, experiment) for item in (run, *self.children(run))]
         return [item for item in self._objects.get(_key(experiment), {}).values() if belongs_to(item, experiment)]
 
     def note(self, item: Object) -> None:
@@ -39,7 +57,7 @@ class Cache:
         known = family.get(_slot(item))
         if known is None or _version(known) < _version(item):
             family[_slot(item)] = _slim(item)
-            self._on_change(_key(item))
+            self._tell(item)
 
     def forget(self, item: Object) -> None:
         self._deleted_uids.add(item["metadata"]["uid"])
@@ -55,7 +73,12 @@ class Cache:
                 del family[slot]
         if not family:
             del self._objects[key]
-        self._on_change(key)
+        self._tell(item)
+
+    def _tell(self, item: Object) -> None:
+        self._on_change(key := _key(item))
+        if item["kind"] == KIND and (sweep := label_of(item, SWEEP_LABEL)):
+            self._on_change(Key(key.namespace, sweep, SWEEP_KIND))
 
     def keep_only(self, kind: str, namespace: str | None, uids: Container[str], version: int) -> None:
         """Drops what a list made at `version` lacks, which a watch has failed to report as deleted."""
@@ -70,7 +93,9 @@ class Cache:
 
 
 def _key(item: Object) -> Key:
-    name = name_of(item) if item["kind"] == KIND else label_of(item, EXPERIMENT_LABEL)
+    if item["kind"] in KINDS:
+        return Key(item["metadata"]["namespace"], name_of(item), item["kind"])
+    name = label_of(item, EXPERIMENT_LABEL)
     return Key((item["spec"]["claimRef"] if item["kind"] == VOLUME else item["metadata"])["namespace"], name)
 
 
@@ -85,7 +110,7 @@ def _version(item: Object) -> int:
 def _slim(item: Object) -> Object:
     """Without the parts that nothing reads, which are most of a pod and all of a Secret's content."""
     metadata = {field: value for field, value in item["metadata"].items() if field != "managedFields"}
-    kept = ("apiVersion", "kind", "status", "spec") if item["kind"] in (KIND, CLAIM, VOLUME) else ("kind", "status")
+    kept = ("apiVersion", "kind", "status", "spec") if item["kind"] in (*KINDS, CLAIM, VOLUME) else ("kind", "status")
     slim: Object = _sharing_text({"metadata": metadata, **{field: item[field] for field in kept if field in item}})
     return slim
 

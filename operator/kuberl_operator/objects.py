@@ -4,12 +4,14 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from kuberl_api import GROUP
+from kuberl_api.experiment import KIND
 
 Object = dict[str, Any]
 
 EXPERIMENT_LABEL = f"{GROUP}/experiment"
 # Tells apart the pods of an experiment that was deleted and made again under the same name.
 UID_LABEL = f"{GROUP}/experiment-uid"
+SWEEP_LABEL = f"{GROUP}/sweep"
 ROLE_LABEL = f"{GROUP}/role"
 WORKER_INDEX_LABEL = f"{GROUP}/worker-index"
 SETTINGS_ANNOTATION = f"{GROUP}/settings-digest"
@@ -24,10 +26,11 @@ POLICY = "NetworkPolicy"
 
 
 class Key(NamedTuple):
-    """Names an experiment."""
+    """Names an experiment or a sweep."""
 
     namespace: str
     name: str
+    kind: str = KIND
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"

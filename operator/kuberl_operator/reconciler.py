@@ -1,21 +1,25 @@
 """Carries out the planner's decisions."""
 
+import asyncio
 import logging
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kuberl_api.experiment import KIND
+from kuberl_api.manifest import KINDS
+from kuberl_api.sweep import SWEEP_KIND
 from kuberl_operator.api_client import TROUBLES, Api, ApiError
 from kuberl_operator.builders.events import event_object
 from kuberl_operator.builders.names import trainer_host
 from kuberl_operator.cache import Cache
 from kuberl_operator.credentials import new_credential
 from kuberl_operator.objects import Key, Object, belongs_to, name_of
-from kuberl_operator.planning.model import Creation, Deletion, Event, Observed, Plan, Refusal
+from kuberl_operator.planning.model import Creation, Deletion, Event, Heard, Observed, Plan, Refusal
 from kuberl_operator.planning.obstacles import stuck_pod
 from kuberl_operator.planning.planner import plan
 from kuberl_operator.progress import ProgressPoller
 from kuberl_operator.settings import Settings
+from kuberl_operator.sweeps.planner import plan_sweep
 
 GONE_OR_CHANGED = (404, 409)
 # Answers that are about the object, and that its author should see. Any other is the cluster's trouble.
@@ -47,23 +51,32 @@ class Reconciler:
             self._progress.follow(key, None)
             return Result()
 
-        mount_failure = await self._mount_failure(experiment)
-        decided = self._plan(key, experiment, mount_failure)
+        mount_failure = await self._mount_failure(experiment) if key.kind == KIND else None
+        decided = await self._plan(key, experiment, mount_failure)
         refusal, deleted = None, True
-        if decided.delete or decided.create:
+        if decided.delete or decided.patch or decided.create:
             deleted = all([await self._delete(deletion) for deletion in decided.delete])
+            for item, changes in decided.patch:
+                await self._patch(item, changes)
             for creation in decided.create:
                 # The order matters: workers must not take the quota that the trainer needs.
                 if refusal := await self._create(experiment, creation):
                     break
-            decided = self._plan(key, experiment, mount_failure, refusal)  # So that the status says what came of it.
+            # So that the status says what came of it.
+            decided = await self._plan(key, experiment, mount_failure, refusal)
 
         stored = await self._store_status(key, experiment, decided)
         again_in = (decided.wake_at - datetime.now(UTC)).total_seconds() if decided.wake_at else None
         return Result(retry=refusal is not None or not (stored and deleted), again_in=again_in)
 
-    def _plan(self, key: Key, experiment: Object, mount_failure: str | None, refusal: Refusal | None = None) -> Plan:
+    async def _plan(
+        self, key: Key, experiment: Object, mount_failure: str | None, refusal: Refusal | None = None
+    ) -> Plan[Any]:
         children = self._cache.children(experiment)
+        if key.kind == SWEEP_KIND:  # In a thread, since a proposal or a grid's check can take a second.
+            return await asyncio.to_thread(
+                plan_sweep, Observed(experiment, children, datetime.now(UTC), Heard(), None, refusal)
+            )
         wanted = ("Pod", experiment.get("status", {}).get("trainerPod"))
         trainer = next((child for child in children if (child["kind"], name_of(child)) == wanted), None)
         heard = self._progress.follow(key, trainer)
@@ -99,7 +112,7 @@ class Reconciler:
         except ApiError as error:
             if error.code not in GONE_OR_CHANGED:
                 raise
-            if error.code == 409 and item["kind"] == KIND:
+            if error.code == 409 and item["kind"] in KINDS:
                 return False
             self._cache.forget(item)
         else:
@@ -108,6 +121,13 @@ class Reconciler:
             else:
                 self._cache.note(answer)
         return True
+
+    async def _patch(self, item: Object, changes: Object) -> None:
+        try:
+            self._cache.note(await self._api.patch(item, changes))
+        except ApiError as error:
+            if error.code not in GONE_OR_CHANGED:
+                raise
 
     async def _create(self, experiment: Object, creation: Creation) -> Refusal | None:
         body = creation.body
@@ -135,7 +155,7 @@ class Reconciler:
             return True
         return False
 
-    async def _store_status(self, key: Key, experiment: Object, decided: Plan) -> bool:
+    async def _store_status(self, key: Key, experiment: Object, decided: Plan[Any]) -> bool:
         status = decided.status.to_json()
         if status == experiment.get("status", {}):
             return True

@@ -8,6 +8,8 @@ import kopf
 
 from kuberl_api import GROUP, VERSION
 from kuberl_api.experiment import KIND, PLURAL
+from kuberl_api.manifest import KINDS
+from kuberl_api.sweep import SWEEP_KIND, SWEEP_PLURAL
 from kuberl_operator.api_client import PAGE_SIZE, RESOURCES, TIMEOUT_SECONDS, Api, ApiError
 from kuberl_operator.cache import Cache
 from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, POLICY, UID_LABEL, VOLUME
@@ -45,7 +47,8 @@ async def watch(cache: Cache, settings: Settings) -> None:
     tuning.watching.chunk_size = PAGE_SIZE
     tuning.queueing.idle_timeout = 0.1  # Until then kopf keeps a task for the object, and its whole body.
 
-    kopf.on.event(GROUP, VERSION, PLURAL, registry=registry)(on_event)
+    for plural in (PLURAL, SWEEP_PLURAL):
+        kopf.on.event(GROUP, VERSION, plural, registry=registry)(on_event)
     for kind in _child_kinds(settings):
         api_version, plural = RESOURCES[kind]
         group, _, version = api_version.rpartition("/")
@@ -65,8 +68,8 @@ async def relist(api: Api, cache: Cache, settings: Settings) -> None:
     namespaces, forbidden = settings.namespaces or (None,), 0
     for namespace in namespaces:
         try:
-            # Experiments first: a status that names a trainer is then never newer than the list of pods.
-            for kind in (KIND, *_child_kinds(settings)):
+            # Owners first: a status that names a trainer is then never newer than the list of pods.
+            for kind in (SWEEP_KIND, KIND, *_child_kinds(settings)):
                 await _relist_kind(api, cache, kind, namespace)
         except ApiError as error:
             forbidden += 1
@@ -77,7 +80,7 @@ async def relist(api: Api, cache: Cache, settings: Settings) -> None:
 
 async def _relist_kind(api: Api, cache: Cache, kind: str, namespace: str | None) -> None:
     uids, listed_at = set(), 0
-    async for items, version in api.pages(kind, namespace, labelSelector="" if kind == KIND else EXPERIMENT_LABEL):
+    async for items, version in api.pages(kind, namespace, labelSelector="" if kind in KINDS else EXPERIMENT_LABEL):
         listed_at = version
         for item in items:
             uids.add(item["metadata"]["uid"])

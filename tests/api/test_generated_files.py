@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from kuberl_api.crd import experiment_crd
+from kuberl_api.crd import experiment_crd, sweep_crd
 from kuberl_api.generate import generated_files
 
 ROOT = Path(__file__).parents[2]
@@ -20,13 +20,15 @@ def fields(schema, path):
         yield from fields(field, f"{path}.{name}")
 
 
+@pytest.mark.parametrize("crd", [experiment_crd, sweep_crd])
 @pytest.mark.parametrize("part", ["spec", "status"])
-def test_every_field_has_a_description(part):
-    schema = experiment_crd()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"][part]
+def test_every_field_has_a_description(crd, part):
+    schema = crd()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"][part]
     described = {path: field.get("description") for path, field in fields(schema, part)}
     assert len(described) > 20
     assert [path for path, description in described.items() if not description] == []
 
 
-def test_the_crd_fits_a_client_side_apply():
-    assert len(json.dumps(experiment_crd())) < 262_144
+@pytest.mark.parametrize("crd", [experiment_crd, sweep_crd])
+def test_the_crd_fits_a_client_side_apply(crd):
+    assert len(json.dumps(crd())) < 262_144

@@ -5,7 +5,7 @@ import yaml
 
 from kuberl_api import kubectl_yaml, pod_contract
 from kuberl_api.errors import InputError
-from kuberl_api.manifest import load_experiment, parse_experiment
+from kuberl_api.manifest import load_manifest, parse_experiment
 from tests.support.manifest_cases import CASES, manifest
 
 
@@ -14,7 +14,7 @@ def load(tmp_path):
     def load(text, *settings):
         path = tmp_path / "my expérience.yaml"
         path.write_bytes(text.encode() if isinstance(text, str) else text)
-        return load_experiment(path, settings)
+        return load_manifest(path, settings)
 
     return load
 
@@ -92,7 +92,7 @@ def test_a_file_that_is_no_single_experiment_is_refused(load, text, cause):
 def test_a_missing_file_suggests_its_neighbour(tmp_path):
     (tmp_path / "cartpole.yaml").touch()
     with pytest.raises(InputError, match=r"no such file. Did you mean .*cartpole.yaml"):
-        load_experiment(tmp_path / "cartpole.yml")
+        load_manifest(tmp_path / "cartpole.yml")
 
 
 def test_settings_override_the_file_which_overrides_the_defaults(load):

@@ -30,11 +30,12 @@ def test_both_images_are_required(cluster, given, missing):
     assert f"Set {missing}" in render(cluster, given).stderr
 
 
-def test_the_crd_is_the_generated_one_and_survives_an_uninstall(cluster):
-    crd = rendered_objects(cluster)["CustomResourceDefinition"]
+def test_the_crds_are_the_generated_ones_and_survive_an_uninstall(cluster):
+    objects = filter(None, yaml.safe_load_all(render(cluster, *IMAGES).stdout))
+    crds = [found for found in objects if found["kind"] == "CustomResourceDefinition"]
 
-    assert crd["metadata"].pop("annotations") == {"helm.sh/resource-policy": "keep"}
-    assert crd == yaml.safe_load((REPOSITORY / "crds/rlexperiments.yaml").read_text())
+    assert [crd["metadata"].pop("annotations") for crd in crds] == [{"helm.sh/resource-policy": "keep"}] * 2
+    assert crds == [yaml.safe_load(path.read_text()) for path in sorted(REPOSITORY.glob("crds/*.yaml"))]
 
 
 def test_values_reach_the_objects(cluster):

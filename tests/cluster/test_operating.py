@@ -102,13 +102,13 @@ def test_with_listed_namespaces_it_needs_only_roles(cluster, namespace, release_
     assert release.leader() == leader
 
 
-def test_the_operator_cannot_read_secrets_change_a_spec_or_destroy_results(namespace, release):
+def test_the_operator_cannot_read_secrets_or_change_a_sweep_or_a_claim(namespace, release):
     assert may(namespace, release.account, "create", "secrets")
     for verb, resource in (
         *((verb, "secrets") for verb in ("get", "list", "watch", "patch")),
-        ("delete", "persistentvolumeclaims"),
-        ("update", "rlexperiments"),
-        ("create", "rlexperiments"),
+        ("patch", "persistentvolumeclaims"),
+        ("patch", "rlsweeps"),
+        ("create", "rlsweeps"),
         ("update", "leases"),
     ):
         assert not may(namespace, release.account, verb, resource), (verb, resource)

@@ -179,3 +179,13 @@ def test_an_unknown_environment_fails_once_and_says_why(namespace):
     assert "CartPol-v1" in status["lastError"]
     eventually(lambda: "CartPol-v1" in namespace.kubectl("describe", "rlexp/typo").partition("\nEvents:")[2])
     eventually(lambda: namespace.names("pods") == ["pod/typo-trainer-1"])
+
+
+@pytest.mark.full
+def test_the_tree_search_example_completes_with_two_workers(namespace):
+    namespace.kubectl("apply", "-f", REPOSITORY / "examples/mcts.yaml")
+    eventually(lambda: namespace.status("mcts").get("workers") == 2)
+
+    namespace.kubectl("wait", "rlexp/mcts", "--for=condition=Complete", "--timeout=9m")
+
+    assert namespace.condition("mcts", "Complete")["reason"] == "TargetReached"

@@ -18,12 +18,13 @@ from kuberl.cluster.target import Target
 from kuberl_api import API_VERSION, GROUP
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import PLURAL
+from kuberl_api.sweep import SWEEP_PLURAL
 from kuberl_operator.objects import Object
 
 CONNECT_SECONDS = 10.0
 TIMEOUT_SECONDS = 30.0
 _PAGE_SIZE = "250"
-_ROOTS = {PLURAL: f"/apis/{API_VERSION}", "jobs": "/apis/batch/v1"}
+_ROOTS = {**dict.fromkeys((PLURAL, SWEEP_PLURAL), f"/apis/{API_VERSION}"), "jobs": "/apis/batch/v1"}
 _RIGHTS = "Ask for the role `edit` in that namespace, or choose another with -n; docs/cluster.md lists the rights."
 
 

@@ -6,12 +6,17 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 from kuberl.arguments import FILE, SET, run_argument
 from kuberl.cluster.target import Command, Target, cluster_options
 from kuberl.text import how_to_call, printable, try_next
+
+if TYPE_CHECKING:
+    from kuberl.cluster.api import Api
+    from kuberl.cluster.experiments import Experiment
 
 
 def _json_option(what: str) -> Callable[[Command], Command]:
@@ -33,18 +38,20 @@ def _unwind_on_signals() -> None:
 @_json_option("the experiment")
 @cluster_options
 def submit(file: Path, settings: tuple[str, ...], then_watch: bool, as_json: bool) -> None:
-    """Sends the experiment in FILE to a cluster, with your code.
+    """Sends the experiment or the sweep in FILE to a cluster, with your code.
 
     The code is what `kuberl run` would use. The same command again applies your edits to the running experiment.
     """
-    from kuberl_api.manifest import load_experiment, other_objects
+    from kuberl_api.manifest import load_manifest, other_objects
 
-    manifest = load_experiment(file, settings)
+    manifest = load_manifest(file, settings)
     from kuberl.cluster.submit import submit
 
     done = submit(manifest, file)
     if others := other_objects(file):
-        click.echo(printable(f"Only the experiment was sent. Use kubectl for the rest: {', '.join(others)}."), err=True)
+        click.echo(
+            printable(f"Only the {manifest.kind} was sent. Use kubectl for the rest: {', '.join(others)}."), err=True
+        )
     if as_json:
         click.echo(json.dumps(done.experiment.summary() | {"action": done.action, "code": done.sent}))
     else:
@@ -53,10 +60,7 @@ def submit(file: Path, settings: tuple[str, ...], then_watch: bool, as_json: boo
         ended = f"; it has already {done.experiment.phase.lower()}" * done.experiment.is_finished
         click.echo(printable(f"{done.experiment} {done.action}{code}{ended}"))
     if then_watch:
-        from kuberl.cluster.watch import watch
-
-        _unwind_on_signals()
-        sys.exit(watch(done.api, done.experiment, as_json))
+        _watch(done.api, done.experiment, as_json)
     if not as_json:
         click.echo(try_next({f"{how_to_call()} watch {done.experiment}{done.api.target.options}": "see it learn"}))
 
@@ -67,18 +71,19 @@ def submit(file: Path, settings: tuple[str, ...], then_watch: bool, as_json: boo
 @_json_option("a list")
 @cluster_options
 def list_experiments(everywhere: bool, selector: str, as_json: bool) -> None:
-    """Lists a cluster's experiments, and how far they are."""
+    """Lists a cluster's experiments and sweeps, and how far they are."""
     from kuberl.cluster.api import Api
     from kuberl.cluster.experiments import Experiment
     from kuberl.cluster.listing import table
-    from kuberl_api.experiment import PLURAL
+    from kuberl.cluster.sweeps import Sweep
 
     api = Api(Target.chosen())
-    found = [Experiment(body) for body in api.items(PLURAL, selector, everywhere)]
+    found = [kind(body) for kind in (Experiment, Sweep) for body in api.items(kind.plural, selector, everywhere)]
     if as_json:
         click.echo(json.dumps([experiment.summary() for experiment in found]))
     elif found:
-        click.echo(table(found, everywhere))
+        kinds = ([one for one in found if type(one) is kind] for kind in (Experiment, Sweep))
+        click.echo("\n\n".join(table(these, everywhere) for these in kinds if these))
     else:
         where = "any namespace" if everywhere else f"the namespace {api.namespace}"
         click.echo(f"No experiments in {where}. `{how_to_call()} submit FILE` makes one.", err=True)
@@ -91,18 +96,28 @@ def list_experiments(everywhere: bool, selector: str, as_json: bool) -> None:
 def watch(experiment: str, as_json: bool) -> None:
     """Shows a cluster's experiment learn, until it ends.
 
-    EXPERIMENT is NAME or NAMESPACE/NAME. The exit status is 0 if it succeeded, and 1 if it failed or was deleted.
+    EXPERIMENT is NAME or NAMESPACE/NAME, of a sweep too.
+    The exit status is 0 if it succeeded, and 1 if it failed or was deleted.
     Ctrl-C leaves it running.
     """
     from kuberl.cluster import experiments
-    from kuberl.cluster.watch import watch
+    from kuberl.cluster.sweeps import find_sweep
 
-    _unwind_on_signals()
+    if sweep := find_sweep(experiment):
+        _watch(*sweep, as_json)
     api, address = experiments.connect(experiment)
     found = experiments.find(api, address.name)
     if found is None:
         raise experiments.no_such_experiment(api, address.name)
-    sys.exit(watch(api, found, as_json))
+    _watch(api, found, as_json)
+
+
+def _watch(api: "Api", found: "Experiment", as_json: bool) -> NoReturn:
+    from kuberl.cluster.sweeps import Sweep, watch_sweep
+    from kuberl.cluster.watch import watch
+
+    _unwind_on_signals()
+    sys.exit(watch_sweep(api, found, as_json) if isinstance(found, Sweep) else watch(api, found, as_json))
 
 
 @click.command()
@@ -130,14 +145,19 @@ def logs(run: str, follow: bool, tail: int | None, role: str | None) -> None:
 @_json_option("the folder and the result")
 @cluster_options
 def fetch(run: str, out: Path | None, as_json: bool) -> None:
-    """Copies a run folder to this machine.
+    """Copies a run folder, or a sweep with its runs, to this machine.
 
     RUN is NAME or NAMESPACE/NAME on a cluster, or a store's URL. It may still be running. The same command again
     copies only what is new.
     """
+    from kuberl import runs
+    from kuberl.cluster.sweeps import fetch_sweep
     from kuberl.fetch import fetch_run
 
     _unwind_on_signals()
+    if sweep := runs.sweep_on_a_cluster(run):
+        click.echo(printable(fetch_sweep(*sweep, out, as_json)))
+        return
     fetched = fetch_run(run, out)
     click.echo(fetched.as_json() if as_json else printable(fetched.as_text()))
 

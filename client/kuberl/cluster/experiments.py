@@ -2,14 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from kuberl.cluster.api import Api, RefusedError
 from kuberl.cluster.target import Address, Target
 from kuberl_api.errors import InputError, did_you_mean
 from kuberl_api.experiment import PLURAL
 from kuberl_api.report import Progress
-from kuberl_operator.objects import ROLE_LABEL, UID_LABEL, Object, name_of
+from kuberl_api.sweep import SWEEP_PLURAL
+from kuberl_operator.objects import ROLE_LABEL, SWEEP_LABEL, UID_LABEL, Object, name_of
 
 
 class NoSuchExperimentError(InputError):
@@ -18,6 +19,7 @@ class NoSuchExperimentError(InputError):
 
 @dataclass(frozen=True)
 class Experiment:
+    plural: ClassVar[str] = PLURAL
     body: Object
 
     def __str__(self) -> str:
@@ -71,9 +73,12 @@ class Experiment:
             "phase": self.phase,
             "reason": reason,
             "message": message,
-            **self.progress.model_dump(mode="json"),
-            **{field: self.status.get(field) for field in ("workers", "attempts", "lastError", "runFolder")},
+            **self.figures(),
         }
+
+    def figures(self) -> dict[str, Any]:
+        others = {field: self.status.get(field) for field in ("workers", "attempts", "lastError", "runFolder")}
+        return self.progress.model_dump(mode="json") | others
 
     def pods(self, api: Api, role: str | None = None) -> list[Object]:
         return list(api.items("pods", f"{UID_LABEL}={self.uid}" + f",{ROLE_LABEL}={role}" * bool(role)))
@@ -94,6 +99,9 @@ def find(api: Api, name: str) -> Experiment | None:
 def no_such_experiment(api: Api, name: str) -> NoSuchExperimentError:
     hint = ""
     with suppress(RefusedError):
+        if api.find(SWEEP_PLURAL, name):
+            runs = f"kuberl list -n {api.namespace} -l {SWEEP_LABEL}={name}"
+            return NoSuchExperimentError(f"{name} is a sweep. Choose one of its runs, which `{runs}` shows.")
         hint = did_you_mean(name, map(name_of, api.items(PLURAL)))
     return NoSuchExperimentError(
         f"there is no experiment {name} in the namespace {api.namespace}."

@@ -3,7 +3,9 @@
 from datetime import UTC, datetime
 
 from kuberl.cluster.experiments import Experiment
+from kuberl.cluster.sweeps import Sweep
 from kuberl.text import printable
+from kuberl_api.sweep import Counts
 from kuberl_operator.objects import time_of
 
 
@@ -16,9 +18,20 @@ def table(experiments: list[Experiment], with_namespace: bool) -> str:
 
 
 def _row(experiment: Experiment) -> dict[str, str]:
+    age = _age((datetime.now(UTC) - time_of(experiment.body, "creationTimestamp")).total_seconds())
+    figures = _of_a_sweep(experiment) if isinstance(experiment, Sweep) else _of_a_run(experiment)
+    return {"NAMESPACE": experiment.body["metadata"]["namespace"], **figures, "AGE": age, "REASON": experiment.cause[0]}
+
+
+def _of_a_sweep(sweep: Sweep) -> dict[str, str]:
+    counts = {name.upper(): str(sweep.status.get("trials", {}).get(name, "")) for name in Counts.field_names()}
+    best = _figure(sweep.status.get("best", {}).get("objective"), ".5g")
+    return {"SWEEP": sweep.name, "PHASE": sweep.phase, **counts, "BEST": best}
+
+
+def _of_a_run(experiment: Experiment) -> dict[str, str]:
     progress, limit = experiment.progress, experiment.spec.get("stop", {}).get("steps")
     return {
-        "NAMESPACE": experiment.body["metadata"]["namespace"],
         "NAME": experiment.name,
         "AGENT": next(iter(experiment.spec.get("agent", {})), ""),
         "PHASE": experiment.phase,
@@ -27,8 +40,6 @@ def _row(experiment: Experiment) -> dict[str, str]:
         "RETURN": _figure(progress.mean_return, ".5g"),
         "EVALUATION": _figure(progress.evaluation_return, ".5g"),
         "STEPS/S": _figure(progress.steps_per_second, ",.0f"),
-        "AGE": _age((datetime.now(UTC) - time_of(experiment.body, "creationTimestamp")).total_seconds()),
-        "REASON": experiment.cause[0],
     }
 
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kuberl import local_code
-from kuberl.cluster import experiments
 from kuberl.cluster.api import Api, RefusedError
 from kuberl.cluster.experiments import Experiment
+from kuberl.cluster.sweeps import Sweep
 from kuberl.cluster.target import Target
 from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
-from kuberl_api.experiment import PLURAL, RLExperiment, Spec
+from kuberl_api.experiment import KIND, RLExperiment, Spec
+from kuberl_api.sweep import RLSweep
 from kuberl_operator.objects import EXPERIMENT_LABEL, Object, is_terminating
 from kuberl_trainer.code.bundle import Bundle, from_config_map, named_modules, pack
 
@@ -30,28 +31,31 @@ class Submitted:
     sent: list[str] = field(default_factory=list)
 
 
-def submit(manifest: RLExperiment, file: Path) -> Submitted:
+def submit(manifest: RLExperiment | RLSweep, file: Path) -> Submitted:
     # Only what the user wrote, so that the cluster's own defaults apply and `kubectl scale` is not undone.
     body = manifest.model_dump(mode="json", exclude_unset=True, exclude={"metadata": {"uid"}})
     api = Api(Target.chosen().within(body["metadata"].get("namespace"), str(file)))
     body["metadata"]["namespace"], name = api.namespace, manifest.metadata.name
-    if manifest.spec.init_from:
-        pod_contract.other_run_folder(RLExperiment.model_validate(body))
-    existing = experiments.find(api, name)
+    kind = Sweep if isinstance(manifest, RLSweep) else Experiment
+    spec = local_code.spec_for_code(file.parent, manifest.spec) if isinstance(manifest, RLSweep) else manifest.spec
+    if spec.init_from:
+        pod_contract.other_run_folder(RLExperiment.model_validate(body | {"kind": KIND, "spec": spec}))
+    found = api.find(kind.plural, name)
+    existing = None if found is None else kind(found)
     if existing and is_terminating(existing.body):
         raise InputError(f"{existing} is being deleted. Submit it again once it is gone.")
 
-    code, config_map = _code_to_send(api, manifest.spec, file.parent), None
+    code, config_map = _code_to_send(api, spec, file.parent), None
     if code:
-        map_name = existing and existing.spec.get("code", {}).get("configMap")
-        if not (existing and map_name and _has_its_code(api, existing, map_name, code, manifest.spec)):
+        map_name = existing and _run_spec(existing.spec).get("code", {}).get("configMap")
+        if not (existing and map_name and _has_its_code(api, existing, map_name, code, spec)):
             # Never an earlier name: a deleted namesake's ConfigMap may be about to be collected.
             map_name = map_name or f"{name}-code-{secrets.token_hex(4)}"
             config_map = _config_map(map_name, name, code, file.parent)
             api.request("POST", api.path("configmaps"), config_map, dryRun="All")
-        body["spec"]["code"] = body["spec"].get("code", {}) | {"configMap": map_name}
+        _run_spec(body["spec"])["code"] = _run_spec(body["spec"]).get("code", {}) | {"configMap": map_name}
 
-    applied = _apply(api, body, existing)
+    applied = _apply(api, kind, body, existing)
     if config_map:  # After its owner, so that it is never left without one. The trainer's pod waits for it.
         owner = {"apiVersion": manifest.api_version, "kind": manifest.kind, "name": name, "uid": applied.uid}
         config_map["metadata"]["ownerReferences"] = [owner]
@@ -61,6 +65,11 @@ def submit(manifest: RLExperiment, file: Path) -> Submitted:
             raise InputError(f"{applied} waits for its code, so submit it again: {error}") from None
     action = "created" if existing is None else "unchanged" if _settings(existing) == _settings(applied) else "changed"
     return Submitted(api, applied, action, sorted(code) if code and config_map else [])
+
+
+def _run_spec(spec: Object) -> Object:
+    inner: Object = spec.get("template", spec)
+    return inner
 
 
 def _code_to_send(api: Api, spec: Spec, folder: Path) -> Bundle | None:
@@ -79,7 +88,7 @@ def _has_its_code(api: Api, existing: Experiment, map_name: str, code: Bundle, s
     """False if an earlier submit was cut short. Raises if the experiment has other code."""
     config_map = api.find("configmaps", map_name)
     if config_map is None:
-        if existing.progress.steps or existing.is_finished:
+        if existing.progress.steps or existing.status.get("results") or existing.is_finished:
             raise InputError(f"the ConfigMap {map_name} is gone, so the code cannot be compared. {_anew(existing)}")
         return False
     files = {key: text.encode() for key, text in config_map.get("data", {}).items()}
@@ -112,18 +121,17 @@ def _config_map(name: str, experiment_name: str, code: Bundle, folder: Path) -> 
     }
 
 
-def _apply(api: Api, body: Object, existing: Experiment | None) -> Experiment:
-    path = api.path(PLURAL, body["metadata"]["name"])
+def _apply(api: Api, kind: type[Experiment], body: Object, existing: Experiment | None) -> Experiment:
+    path = api.path(kind.plural, body["metadata"]["name"])
     try:
         if existing and existing.is_finished:
             wanted = api.request("PATCH", path, body, dryRun="All", **_APPLY)["spec"]
             ignored = {"ttlSecondsAfterFinished": None}
             if wanted | ignored != existing.spec | ignored:
-                raise InputError(
-                    f"{existing} has finished, and stays so. {_anew(existing)} To carry it on, give the new one "
-                    f"initFrom: {{run: {existing.status.get('runFolder')}, checkpoint: latest, restore: All}}."
-                )
-        return Experiment(api.request("PATCH", path, body, **_APPLY))
+                init_from = f"initFrom: {{run: {existing.status.get('runFolder')}, checkpoint: latest, restore: All}}"
+                carry_on = f" To carry it on, give the new one {init_from}." * (kind is Experiment)
+                raise InputError(f"{existing} has finished, and stays so. {_anew(existing)}{carry_on}")
+        return kind(api.request("PATCH", path, body, **_APPLY))
     except RefusedError as error:
         if existing and error.code == 422 and "cannot change" in str(error):
             raise InputError(f"{error} {_anew(existing)}") from None
@@ -136,4 +144,5 @@ def _settings(experiment: Experiment) -> list[object]:
 
 def _anew(existing: Experiment) -> str:
     namespace, name = existing.body["metadata"]["namespace"], existing.name
-    return f"Add --set metadata.name={name}-2 for a new one, or first `kubectl delete rlexp {name} -n {namespace}`."
+    kind = "rlsweep" if isinstance(existing, Sweep) else "rlexp"
+    return f"Add --set metadata.name={name}-2 for a new one, or first `kubectl delete {kind} {name} -n {namespace}`."

@@ -16,7 +16,7 @@ _KEY = "kuberl.target"
 _LABEL = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
 # As kubectl would have it, `rlexp/NAME` is NAME. With its id, it is a `status.runFolder`.
 _ADDRESS = re.compile(
-    rf"(?:rlexp(?:eriments?)?/|(?P<namespace>{_LABEL})/)?(?P<name>{_LABEL})(?:/(?P<run_id>[A-Za-z0-9][-\w.]*))?",
+    rf"(?:rlexp(?:eriments?)?/|(?P<is_sweep>rlsweeps?/)|(?P<namespace>{_LABEL})/)?(?P<name>{_LABEL})(?:/(?P<run_id>[A-Za-z0-9][-\w.]*))?",
     re.ASCII,
 )
 
@@ -50,6 +50,7 @@ class Address:
     namespace: str | None
     name: str
     run_id: str | None
+    is_sweep: str | None = None
 
     @classmethod
     def parse(cls, text: str) -> Self | None:

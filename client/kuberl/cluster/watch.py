@@ -6,6 +6,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import replace
+from typing import TypeVar
 
 import click
 from rich.console import Console, Group, RenderableType
@@ -13,7 +15,6 @@ from rich.live import Live
 from rich.text import Text
 
 from kuberl import display
-from kuberl.cluster import experiments
 from kuberl.cluster.api import Api, UnreachableError
 from kuberl.cluster.experiments import Experiment
 from kuberl.cluster.store import open_experiment
@@ -21,10 +22,12 @@ from kuberl.cluster.target import Address
 from kuberl.text import how_to_call, printable, try_next
 from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
-from kuberl_api.experiment import PLURAL, Stop
+from kuberl_api.experiment import Stop
 from kuberl_trainer.hooks.progress_log import describe
 from kuberl_trainer.run_folder.history import read_history
 from kuberl_trainer.stores.base import StoreError
+
+E = TypeVar("E", bound=Experiment)
 
 _LONGEST_PAUSE_SECONDS = 10
 # The outcome is known by then, and should not wait long for a finer curve.
@@ -36,11 +39,11 @@ _ONLY_STATUS = "Part of the curve has only what the status showed while you watc
 def watch(api: Api, first: Experiment, as_json: bool) -> int:
     console = Console()
     if as_json:
-        last = _print_changes(api, first, lambda experiment: json.dumps(experiment.summary()))
+        last = print_changes(api, first, lambda experiment: json.dumps(experiment.summary()))
     elif sys.stdout.isatty() and not console.is_dumb_terminal:
         last = _Screen(api, first, console).show()
     else:
-        last = _print_changes(api, first, _line)
+        last = print_changes(api, first, _line)
     if not last.is_finished:
         click.echo(f"{last} was deleted before it finished.", err=True)
     elif not as_json:
@@ -48,20 +51,20 @@ def watch(api: Api, first: Experiment, as_json: bool) -> int:
     return pod_contract.EXIT_DONE if last.phase == "Succeeded" else pod_contract.EXIT_FAILED
 
 
-def follow(api: Api, experiment: Experiment, on_trouble: Callable[[str], None]) -> Iterator[Experiment]:
+def follow(api: Api, experiment: E, on_trouble: Callable[[str], None]) -> Iterator[E]:
     """Each state until it has finished or is deleted, however often the connection drops."""
     yield experiment
     pause, trouble = 0.0, False
     while not experiment.is_finished:
         try:
-            for change, body in api.changes(PLURAL, experiment.name):
+            for change, body in api.changes(experiment.plural, experiment.name):
                 if Experiment(body).uid != experiment.uid:
                     return
                 pause, trouble = 0.0, False
-                yield (experiment := Experiment(body))
+                yield (experiment := replace(experiment, body=body))
                 if change == "DELETED" or experiment.is_finished:
                     return
-            if experiments.find(api, experiment.name) is None:  # While nobody watched.
+            if api.find(experiment.plural, experiment.name) is None:  # While nobody watched.
                 return
         except UnreachableError as error:
             if pause and not trouble:  # One dropped connection is no news.
@@ -70,7 +73,7 @@ def follow(api: Api, experiment: Experiment, on_trouble: Callable[[str], None]) 
         time.sleep(pause := min(2 * pause or 0.1, _LONGEST_PAUSE_SECONDS))
 
 
-def _print_changes(api: Api, experiment: Experiment, wording: Callable[[Experiment], str]) -> Experiment:
+def print_changes(api: Api, experiment: E, wording: Callable[[E], str]) -> E:
     shown, last = "", experiment
     for last in follow(api, experiment, lambda trouble: click.echo(printable(trouble), err=True)):
         if (line := wording(last)) != shown:

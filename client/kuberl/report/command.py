@@ -9,7 +9,7 @@ from pathlib import Path
 from kuberl.report import SUFFIXES
 from kuberl.report.groups import group_runs
 from kuberl.report.page import page
-from kuberl.report.reading import read_runs
+from kuberl.report.sweeps import read_sweeps_and_runs
 from kuberl.report.wording import counted
 from kuberl_api.errors import InputError
 
@@ -18,9 +18,9 @@ def write_report(names: Sequence[str], out: Path) -> list[str]:
     """Gives the lines to print."""
     if out.suffix.lower() not in SUFFIXES:
         raise InputError(f"--out {out} must name a file that ends in .html, such as report.html")
-    runs, left_out = read_runs(names)
+    sweeps, runs, left_out = read_sweeps_and_runs(names)
     groups = group_runs(runs)
-    data = page(groups, left_out).encode(errors="replace")
+    data = page(groups, left_out, sweeps).encode(errors="replace")
     try:
         _replace(Path(os.path.realpath(out)), data)
     except OSError as error:

@@ -12,7 +12,9 @@ from kuberl.report import BEGINNING, tables
 from kuberl.report.charts import MAX_DIAGNOSTICS, Chart, chart_data, diagnostic_charts, return_charts
 from kuberl.report.groups import Group
 from kuberl.report.markup import section, swatch, tag
+from kuberl.report.ranking import ranking
 from kuberl.report.wording import counted, cut
+from kuberl.sweeps.record import SweepRecord
 
 _ABOUT_CURVES = (
     "The training return is the mean of the last 100 episodes. A band spans a group's lowest and highest seed around "
@@ -20,13 +22,14 @@ _ABOUT_CURVES = (
 )
 
 
-def page(groups: Sequence[Group], left_out: Sequence[str]) -> str:
+def page(groups: Sequence[Group], left_out: Sequence[str], sweeps: Sequence[SweepRecord] = ()) -> str:
     returns, diagnostics = return_charts(groups), diagnostic_charts(groups)
     varying = [chart for chart in diagnostics if chart.constant is None]
     charts = returns + varying[:MAX_DIAGNOSTICS]
     figures = [_figure(chart, index) for index, chart in enumerate(charts)]
     constants = [f"{chart.title} {chart.constant}" for chart in diagnostics if chart not in varying]
     sections = [
+        *map(ranking, sweeps),
         section("Returns", tag("div.charts.large", *figures[: len(returns)]), tag("p.note", _ABOUT_CURVES)),
         tables.results(groups, left_out),
         tables.time_spent(groups),

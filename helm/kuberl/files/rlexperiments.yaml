@@ -9,9 +9,9 @@ spec:
   names:
     kind: RLExperiment
     plural: rlexperiments
-    singular: rlexperiment
     shortNames:
     - rlexp
+    singular: rlexperiment
   versions:
   - name: v1alpha1
     served: true
@@ -3233,7 +3233,7 @@ spec:
             type: object
             properties:
               phase:
-                description: Where the experiment is in its life.
+                description: Where it is in its life.
                 enum:
                 - Pending
                 - Running
@@ -3242,8 +3242,8 @@ spec:
                 - Failed
                 type: string
               conditions:
-                description: Complete, Failed and Suspended are as on a Job. Ready is true while every pod runs,
-                  and otherwise names what is in the way.
+                description: Complete, Failed and Suspended are as on a Job. Ready is true while all runs as it
+                  should, and otherwise names what is in the way.
                 type: array
                 items:
                   type: object
@@ -3285,6 +3285,14 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+              startTime:
+                description: When it was first seen, or last resumed.
+                type: string
+                format: date-time
+              completionTime:
+                description: When it succeeded or failed.
+                type: string
+                format: date-time
               progress:
                 description: The figures of result.json, while the run goes on.
                 type: object
@@ -3523,14 +3531,6 @@ spec:
                 x-kubernetes-validations:
                 - rule: '[has(self.volume), has(self.nfs), has(self.s3), has(self.redis)].exists_one(given, given)'
                   message: 'needs exactly one of: volume, nfs, s3, redis'
-              startTime:
-                description: When the experiment was first seen, or last resumed.
-                type: string
-                format: date-time
-              completionTime:
-                description: When it succeeded or failed.
-                type: string
-                format: date-time
             description: What the operator has observed.
         x-kubernetes-validations:
         - rule: size(self.metadata.name) <= 48 && self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')

@@ -1,6 +1,9 @@
 {{- /* A template, because Helm never upgrades a crds/ folder. Kept, because deleting it deletes every experiment. */}}
 {{- if .Values.crds.install }}
-{{- $crd := .Files.Get "files/rlexperiments.yaml" | fromYaml }}
+{{- range list "rlexperiments" "rlsweeps" }}
+{{- $crd := $.Files.Get (printf "files/%s.yaml" .) | fromYaml }}
 {{- $kept := dict "metadata" (dict "annotations" (dict "helm.sh/resource-policy" "keep")) }}
+---
 {{ merge $crd $kept | toYaml }}
+{{- end }}
 {{- end }}

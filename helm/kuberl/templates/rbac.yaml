@@ -15,20 +15,24 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 {{ include "kuberl.roleMetadata" (list $ $name $namespace) }}
 rules:
-  # It deletes an experiment only for ttlSecondsAfterFinished.
+  # It deletes these only for ttlSecondsAfterFinished.
+  - apiGroups: [kuberl.dev]
+    resources: [rlexperiments, rlsweeps]
+    verbs: [get, list, watch, delete]
+  # A sweep makes experiments, and suspends them.
   - apiGroups: [kuberl.dev]
     resources: [rlexperiments]
-    verbs: [get, list, watch, delete]
+    verbs: [create, patch]
   # Some clusters ask for `finalizers` before an owner reference may block a deletion. The operator adds none.
   - apiGroups: [kuberl.dev]
-    resources: [rlexperiments/status, rlexperiments/finalizers]
+    resources: [rlexperiments/status, rlexperiments/finalizers, rlsweeps/status, rlsweeps/finalizers]
     verbs: [update]
+  # The only claims that it deletes are those of a sweep's beaten trials.
   - apiGroups: [""]
-    resources: [pods]
+    resources: [pods, persistentvolumeclaims]
     verbs: [get, list, watch, create, delete]
-  # Claims hold results, so the operator cannot delete them.
   - apiGroups: [""]
-    resources: [services, persistentvolumeclaims]
+    resources: [services]
     verbs: [get, list, watch, create]
   # It makes each experiment's credential, and can read no Secret, not even those.
   - apiGroups: [""]

@@ -11,7 +11,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [kuberl.dev]
-    resources: [rlexperiments, rlexperiments/status, rlexperiments/scale]
+    resources: [rlexperiments, rlexperiments/status, rlexperiments/scale, rlsweeps, rlsweeps/status]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -24,7 +24,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [kuberl.dev]
-    resources: [rlexperiments]
+    resources: [rlexperiments, rlsweeps]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [kuberl.dev]
     resources: [rlexperiments/scale]

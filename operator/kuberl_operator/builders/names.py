@@ -4,6 +4,7 @@ import hashlib
 
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.stores import Nfs
+from kuberl_api.sweep import RLSweep
 from kuberl_operator.objects import EXPERIMENT_LABEL, ROLE_LABEL, UID_LABEL, Object
 
 
@@ -43,18 +44,21 @@ def labels(experiment: RLExperiment, role: str | None = None) -> dict[str, str]:
     return common | {ROLE_LABEL: role} if role else common
 
 
-def owned_metadata(experiment: RLExperiment, name: str, role: str | None = None) -> Object:
-    owner = {
-        "apiVersion": experiment.api_version,
-        "kind": experiment.kind,
-        "name": experiment.metadata.name,
-        "uid": experiment.metadata.uid,
+def owner_reference(owner: RLExperiment | RLSweep) -> Object:
+    return {
+        "apiVersion": owner.api_version,
+        "kind": owner.kind,
+        "name": owner.metadata.name,
+        "uid": owner.metadata.uid,
         "controller": True,
         "blockOwnerDeletion": True,
     }
+
+
+def owned_metadata(experiment: RLExperiment, name: str, role: str | None = None) -> Object:
     return {
         "name": name,
         "namespace": experiment.metadata.namespace,
         "labels": labels(experiment, role),
-        "ownerReferences": [owner],
+        "ownerReferences": [owner_reference(experiment)],
     }

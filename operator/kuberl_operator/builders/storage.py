@@ -6,7 +6,7 @@ from kuberl_api import pod_contract
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.stores import DataStore, Nfs, Volume
 from kuberl_operator.builders import names
-from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, IMAGE_ANNOTATION, VOLUME, Object
+from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, IMAGE_ANNOTATION, SWEEP_LABEL, VOLUME, Object
 
 DEFAULT_CLAIM_SIZE = "1Gi"
 # Kubernetes wants a size, and NFS ignores it.
@@ -104,6 +104,8 @@ def _new_claim(experiment: RLExperiment, volume: Volume) -> Object:
         del metadata["ownerReferences"]
         metadata["labels"] = {EXPERIMENT_LABEL: experiment.metadata.name}
         metadata["annotations"] = {IMAGE_ANNOTATION: experiment.spec.image}
+    if sweep := (experiment.metadata.labels or {}).get(SWEEP_LABEL):
+        metadata["labels"][SWEEP_LABEL] = sweep
     spec: Object = {
         "accessModes": ["ReadWriteOnce"],
         "resources": {"requests": {"storage": DEFAULT_CLAIM_SIZE if volume.size is None else volume.size}},

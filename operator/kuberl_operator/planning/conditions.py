@@ -1,9 +1,9 @@
 """Keeps the conditions by Kubernetes' conventions."""
 
 from kuberl_api.report import MAX_MESSAGE_LENGTH
-from kuberl_api.status import Condition, Status
+from kuberl_api.status import Condition, Lifecycle
 from kuberl_operator.objects import timestamp
-from kuberl_operator.planning.model import Observed, Plan
+from kuberl_operator.planning.model import Observed, Plan, S
 
 READY = "Ready"
 COMPLETE = "Complete"
@@ -11,15 +11,15 @@ FAILED = "Failed"
 SUSPENDED = "Suspended"
 
 
-def holds(status: Status, kind: str) -> bool:
+def holds(status: Lifecycle, kind: str) -> bool:
     return any((condition.type, condition.status) == (kind, "True") for condition in status.conditions or [])
 
 
-def reason_of(status: Status, kind: str) -> str | None:
+def reason_of(status: Lifecycle, kind: str) -> str | None:
     return next((condition.reason for condition in status.conditions or [] if condition.type == kind), None)
 
 
-def set_condition(plan: Plan, observed: Observed, kind: str, is_true: bool, reason: str, message: str) -> bool:
+def set_condition(plan: Plan[S], observed: Observed, kind: str, is_true: bool, reason: str, message: str) -> bool:
     """Returns whether this is news."""
     conditions = {condition.type: condition for condition in plan.status.conditions or []}
     old = conditions.get(kind)
@@ -40,7 +40,7 @@ def set_condition(plan: Plan, observed: Observed, kind: str, is_true: bool, reas
     return old is None or (old.status, old.reason, old.message) != (new.status, new.reason, new.message)
 
 
-def mark_as_current(plan: Plan, observed: Observed) -> None:
+def mark_as_current(plan: Plan[S], observed: Observed) -> None:
     """`kubectl wait` ignores a condition that describes an older generation of the spec."""
     current = {"observed_generation": observed.experiment["metadata"]["generation"]}
     plan.update_status(conditions=[found.model_copy(update=current) for found in plan.status.conditions or []])

@@ -10,7 +10,7 @@ from kuberl_api.report import Outcome
 from kuberl_api.status import Status
 from kuberl_operator import pod_state
 from kuberl_operator.planning import workers
-from kuberl_operator.planning.model import Deletion, Observed, Plan
+from kuberl_operator.planning.model import Deletion, Observed, Plan, S
 
 RECHECK = timedelta(seconds=1)
 
@@ -42,13 +42,13 @@ def is_stalled(plan: Plan, observed: Observed, experiment: RLExperiment) -> bool
     return False
 
 
-def expire(plan: Plan, observed: Observed, stored: Status) -> None:
+def expire(plan: Plan[S], observed: Observed, stored: S) -> None:
     seconds = observed.experiment["spec"].get("ttlSecondsAfterFinished")
     if _has_passed(plan, observed, stored.completion_time, seconds):
         plan.delete.append(Deletion(observed.experiment))
 
 
-def _has_passed(plan: Plan, observed: Observed, start: str | None, seconds: int | None) -> bool:
+def _has_passed(plan: Plan[S], observed: Observed, start: str | None, seconds: int | None) -> bool:
     if start is None or seconds is None:
         return False
     return not plan.wait_until(datetime.fromisoformat(start) + timedelta(seconds=seconds), observed.now)

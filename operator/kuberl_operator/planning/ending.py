@@ -1,28 +1,32 @@
 """The end of a run, which is final."""
 
 from kuberl_api.report import Outcome
-from kuberl_api.status import Status
+from kuberl_api.status import Lifecycle
 from kuberl_operator import pod_state
 from kuberl_operator.objects import TRAINER, WORKER, Object, timestamp
 from kuberl_operator.planning import conditions, removal
-from kuberl_operator.planning.model import Event, Observed, Plan
+from kuberl_operator.planning.model import Event, Observed, Plan, S
 
 
-def is_finished(status: Status) -> bool:
+def is_finished(status: Lifecycle) -> bool:
     return status.phase in ("Succeeded", "Failed")
 
 
 def finish(plan: Plan, observed: Observed, outcome: Outcome) -> None:
-    succeeded = outcome.phase == "Succeeded"
     plan.update_status(
-        phase=outcome.phase,
         progress=outcome.progress.for_display() if outcome.progress else plan.status.progress,
         workers=0,
         retry_time=None,
-        last_error=plan.status.last_error if succeeded else outcome.message,
-        completion_time=timestamp(observed.now),
+        last_error=plan.status.last_error if outcome.phase == "Succeeded" else outcome.message,
     )
-    conditions.set_condition(plan, observed, conditions.READY, False, "Finished", "The run has ended.")
+    conclude(plan, observed, outcome)
+
+
+def conclude(plan: Plan[S], observed: Observed, outcome: Outcome) -> None:
+    """Of a sweep too."""
+    succeeded = outcome.phase == "Succeeded"
+    plan.update_status(phase=outcome.phase, completion_time=timestamp(observed.now))
+    conditions.set_condition(plan, observed, conditions.READY, False, "Finished", "It has ended.")
     kind = conditions.COMPLETE if succeeded else conditions.FAILED
     conditions.set_condition(plan, observed, kind, True, outcome.reason, outcome.message)
     plan.events.append(Event("Normal" if succeeded else "Warning", outcome.reason, outcome.message))

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Generic, Literal
+
+from typing_extensions import TypeVar
 
 from kuberl_api.report import LiveReport
-from kuberl_api.status import Status
+from kuberl_api.status import Lifecycle, Status
 from kuberl_operator.objects import ROLE_LABEL, Object, label_of, name_of
+
+S = TypeVar("S", bound=Lifecycle, default=Status)
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Heard:
 
 @dataclass(frozen=True)
 class Observed:
-    """One experiment, as far as the operator can see."""
+    """One experiment or sweep, as far as the operator can see."""
 
     experiment: Object
     children: Sequence[Object]
@@ -72,16 +76,17 @@ class Deletion:
 
 
 @dataclass
-class Plan:
+class Plan(Generic[S]):
     """Filled in by one policy after another.
 
     Creations and deletions follow only from the status that is already stored, never from the new one. So a
     status that cannot be written leaves nothing done that it would have had to record first.
     """
 
-    status: Status
+    status: S
     create: list[Creation] = field(default_factory=list)
     delete: list[Deletion] = field(default_factory=list)
+    patch: list[tuple[Object, Object]] = field(default_factory=list)  # Each with what to merge into it.
     events: list[Event] = field(default_factory=list)  # Posted once the status is stored.
     wake_at: datetime | None = None
 

@@ -55,7 +55,7 @@ def _obstacles(plan: Plan, observed: Observed) -> Iterator[Obstacle]:
     for pod in trainers:
         yield from _of_pod(plan, observed, pod)
     if observed.refusal:
-        yield _of_refusal(observed.refusal)
+        yield of_refusal(observed.refusal)
     if observed.heard.report and observed.heard.report.store_error:
         yield Obstacle("StoreUnavailable", observed.heard.report.store_error)
     if observed.heard.is_unreachable:
@@ -71,7 +71,7 @@ def _obstacles(plan: Plan, observed: Observed) -> Iterator[Obstacle]:
             yield Obstacle("WorkerRejected", f"A node refused or evicted a worker ({reason}). {advice}")
 
 
-def _of_refusal(refusal: Refusal) -> Obstacle:
+def of_refusal(refusal: Refusal) -> Obstacle:
     subject = f"{refusal.kind} {refusal.name}"
     if refusal.code == 409:
         return Obstacle("NameTaken", f"{subject} exists and does not belong to this experiment.")

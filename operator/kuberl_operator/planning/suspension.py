@@ -4,7 +4,7 @@ from kuberl_operator import pod_state
 from kuberl_operator.objects import TRAINER, WORKER, timestamp
 from kuberl_operator.planning import attempts, removal
 from kuberl_operator.planning.conditions import READY, SUSPENDED, holds, set_condition
-from kuberl_operator.planning.model import Event, Observed, Plan
+from kuberl_operator.planning.model import Event, Observed, Plan, S
 
 
 def is_wanted(observed: Observed) -> bool:
@@ -21,17 +21,22 @@ def suspend(plan: Plan, observed: Observed) -> None:
         return
     if plan.status.trainer_pod:
         attempts.next_attempt(plan)
-    plan.update_status(phase="Suspended", workers=0)
+    plan.update_status(workers=0)
+    mark_as_suspended(plan, observed)
+
+
+def mark_as_suspended(plan: Plan[S], observed: Observed) -> None:
+    plan.update_status(phase="Suspended")
     message = "Set spec.suspend to false to go on."
     set_condition(plan, observed, READY, False, "Suspended", message)
     if set_condition(plan, observed, SUSPENDED, True, "Suspended", message):
-        plan.events.append(Event("Normal", "Suspended", "The run is suspended, and its pods are freed."))
+        plan.events.append(Event("Normal", "Suspended", "It is suspended, and its pods are freed."))
 
 
-def resume(plan: Plan, observed: Observed) -> None:
+def resume(plan: Plan[S], observed: Observed) -> None:
     if plan.status.start_time is None:
         plan.update_status(start_time=timestamp(observed.now))
     if holds(plan.status, SUSPENDED):
-        message = "The run goes on."
+        message = "It goes on."
         set_condition(plan, observed, SUSPENDED, False, "Resumed", message)
         plan.events.append(Event("Normal", "Resumed", message))

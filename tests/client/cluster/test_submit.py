@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kuberl_api.manifest import load_experiment
+from kuberl_api.manifest import load_manifest
 from kuberl_trainer.code.bundle import from_config_map
 from tests.cluster.manifests import core_object, experiment
 from tests.support.api_server import refusal
@@ -29,7 +29,7 @@ def as_the_trainer_reads_it(cluster, manifest):
     Path("mount").mkdir()
     for name, text in config_map["binaryData"].items():
         Path("mount", name).write_bytes(base64.b64decode(text))
-    return from_config_map(Path("mount"), load_experiment(manifest).spec)
+    return from_config_map(Path("mount"), load_manifest(manifest).spec)
 
 
 def test_only_what_the_user_wrote_is_sent(cluster, command):

@@ -24,14 +24,18 @@ def experiment_text(experiment: RLExperiment) -> bytes:
     manifest["metadata"] = experiment.metadata.model_dump(
         include={"name", "namespace", "labels"}, exclude_defaults=True
     )
-    manifest["spec"]["env"] = [
-        v for v in manifest["spec"]["env"] if "value" not in v or not _SECRET_NAME.search(v["name"])
-    ]
+    return kubectl_yaml.dump(manifest | {"spec": without_secrets(manifest["spec"])}).encode()
+
+
+def without_secrets(spec: dict[str, Any]) -> dict[str, Any]:
+    """Changes the spec that it is given."""
+    if "env" in spec:
+        spec["env"] = [v for v in spec["env"] if "value" not in v or not _SECRET_NAME.search(v["name"])]
     for role in ("trainer", "workers"):  # It may hold a secret anywhere, and says nothing about the learning.
-        manifest["spec"][role].pop("podTemplate", None)
-    if "initFrom" in manifest["spec"]:
-        manifest["spec"]["initFrom"]["run"] = _without_login(manifest["spec"]["initFrom"]["run"])
-    return kubectl_yaml.dump(manifest).encode()
+        spec.get(role, {}).pop("podTemplate", None)
+    if "initFrom" in spec:
+        spec["initFrom"]["run"] = _without_login(spec["initFrom"]["run"])
+    return spec
 
 
 def _without_login(location: str) -> str:

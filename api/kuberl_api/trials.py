@@ -1,0 +1,148 @@
+"""What a sweep's parameters can be, and the experiment's spec that they make."""
+
+import copy
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import ValidationError
+
+from kuberl_api import paths
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import Spec
+from kuberl_api.explain import explain
+from kuberl_api.sweep import MAX_RUNS, MAX_TRIALS, Parameter, Range, SweepSpec
+
+Parameters = dict[str, Any]
+
+MAX_VALUE_BYTES = 1024
+_NOT_SWEPT = {
+    "seed": "list them in spec.seeds",
+    "suspend": "it belongs to the sweep",
+    "ttlSecondsAfterFinished": "it belongs to the sweep",
+    "dataStore": "all trials share it",
+    "code": "all trials share it",
+}
+
+
+class Space:
+    def __init__(self, spec: SweepSpec) -> None:
+        self.spec, self._template = spec, spec.template.model_dump(mode="json", exclude_unset=True)
+        self.sampler = spec.search and (spec.search.random or spec.search.tpe)
+        # For each path, the list of its values or the range that they are drawn from.
+        self.choices: dict[str, list[Any] | Range] = {}
+        for index, parameter in enumerate(spec.parameters):
+            self.choices[parameter.path] = self._choices_of(parameter, f"spec.parameters[{index}]")
+        lists = [choices for choices in self.choices.values() if isinstance(choices, list)]
+        self.trials = self.sampler.trials if self.sampler else math.prod(map(len, lists))
+
+    def grid_point(self, trial: int) -> Parameters:
+        point = {}
+        for path, values in reversed(self.choices.items()):
+            assert isinstance(values, list)
+            trial, place = divmod(trial, len(values))
+            point[path] = values[place]
+        return dict(reversed(point.items()))
+
+    def spec_of(self, parameters: Parameters, seed: int) -> Spec:
+        try:
+            return self._validated(parameters | {"seed": seed})
+        except ValidationError as error:
+            raise InputError(explain(error, Spec)) from None
+
+    def check(self) -> None:
+        """Raises InputError for all that can be known before a trial starts."""
+        runs = self.trials * len(self.spec.every_seed)
+        if self.trials > MAX_TRIALS:
+            raise InputError(
+                f"spec.parameters: the grid has {self.trials:,} trials, and the limit is {MAX_TRIALS:,}. "
+                "Take fewer values, or `search: {random: {trials: N}}`."
+            )
+        if runs > MAX_RUNS:
+            raise InputError(f"spec.seeds: trials times seeds make {runs:,} runs, and the limit is {MAX_RUNS:,}")
+        if self.sampler and not self.choices:
+            raise InputError("spec.search: there are no parameters to draw")
+        for index, path in enumerate(self.choices):
+            for value in _telling(self.choices[path]):
+                # A value may fit only beside the others' values, as a minibatch does beside its batch.
+                if all(errors := [self._error({**others, path: value}) for others in self._settings()]):
+                    raise InputError(f"spec.parameters[{index}]: with {describe({path: value})}, {errors[0]}")
+        for point in () if self.sampler else map(self.grid_point, range(self.trials)):
+            if error := self._error(point):
+                raise InputError(f"spec.parameters: with {describe(point)}, {error}")
+
+    def _settings(self) -> Iterator[Parameters]:
+        yield {}
+        for end in (0, -1):
+            yield {path: _telling(choices)[end] for path, choices in self.choices.items()}
+
+    def _choices_of(self, parameter: Parameter, field: str) -> list[Any] | Range:
+        path, span = parameter.path, parameter.range
+        steps = paths.steps_of(path)
+        if steps is None or steps[0] in ("spec", "template"):
+            raise InputError(f"{field}.path: must start inside the template, as agent.ppo.learningRate does")
+        if steps[0] in _NOT_SWEPT:
+            raise InputError(f"{field}.path: {steps[0]} cannot be swept: {_NOT_SWEPT[str(steps[0])]}")
+        if later := next(
+            (other for other in self.choices if (paths.steps_of(other) or [])[: len(steps)] == steps), None
+        ):
+            raise InputError(f"{field}.path: it would overwrite the earlier {later}")
+        if span is None:
+            texts = [json.dumps(value, sort_keys=True) for value in parameter.values or ()]
+            if max(map(len, texts)) > MAX_VALUE_BYTES or len(set(texts)) < len(texts):
+                raise InputError(f"{field}.values: they must differ, and each have at most {MAX_VALUE_BYTES:,} bytes")
+            return list(parameter.values or ())
+        span = span.model_copy(update={"integer": span.integer or self._takes_no_fraction(path, span.low)})
+        if span.integer and (span.low % 1 or span.high % 1):
+            raise InputError(f"{field}.range: {path} takes whole numbers, so low and high must be")
+        if span.points is None and not self.sampler:
+            raise InputError(f"{field}.range: a grid needs `points`; or choose a random or tpe search")
+        return span if span.points is None else _spread(span, span.points)
+
+    def _takes_no_fraction(self, path: str, number: float) -> bool:
+        try:
+            self._validated({other: _telling(choices)[0] for other, choices in self.choices.items()} | {path: number})
+        except ValidationError as error:
+            return any(p["type"] == "int_type" and list(p["loc"]) == paths.steps_of(path) for p in error.errors())
+        except InputError:  # `check` says what is wrong with the path.
+            pass
+        return False
+
+    def _validated(self, parameters: Parameters) -> Spec:
+        document = copy.deepcopy(self._template)
+        for path in self.choices | parameters:  # In the manifest's order, which a map on the cluster loses.
+            if path in parameters:
+                paths.set_at(document, path, copy.deepcopy(parameters[path]))
+        return Spec.model_validate(document)
+
+    def _error(self, parameters: Parameters) -> str | None:
+        try:
+            self.spec_of(parameters, 0)
+        except InputError as error:
+            return str(error)
+        return None
+
+
+def tidy(span: Range, number: float) -> float:
+    """Short enough to read and to type."""
+    return round(number) if span.integer else min(max(float(f"{number:.6g}"), span.low), span.high)
+
+
+def _spread(span: Range, points: int) -> list[float]:
+    shares = (place / (points - 1) for place in range(points))
+    low, high = span.low, span.high
+    numbers = (low * (high / low) ** share if span.log else low * (1 - share) + high * share for share in shares)
+    return list(dict.fromkeys(tidy(span, number) for number in numbers))
+
+
+def _telling(choices: list[Any] | Range) -> list[Any]:
+    return choices if isinstance(choices, list) else _spread(choices, 2)
+
+
+def describe(parameters: Parameters) -> str:
+    return ", ".join(f"{path}={show(value)}" for path, value in parameters.items()) or "the template"
+
+
+def show(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

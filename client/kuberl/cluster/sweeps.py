@@ -1,0 +1,110 @@
+"""A sweep as the cluster has it: `watch` and `fetch` for one."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import click
+
+from kuberl import local_folder
+from kuberl.cluster import experiments
+from kuberl.cluster.api import Api, RefusedError
+from kuberl.cluster.experiments import Experiment
+from kuberl.cluster.watch import print_changes
+from kuberl.fetch import fetch_run
+from kuberl.sweeps.record import MANIFEST, SweepRecord, is_sweep_folder
+from kuberl.text import how_to_call, printable, try_next
+from kuberl_api import pod_contract
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import PLURAL
+from kuberl_api.manifest import parse_sweep
+from kuberl_api.sweep import SWEEP_PLURAL, SweepStatus
+from kuberl_api.trials import describe
+from kuberl_operator.builders import names
+from kuberl_operator.objects import SWEEP_LABEL, belongs_to, is_terminating, name_of
+from kuberl_operator.sweeps import children
+from kuberl_operator.sweeps.schedule import RunKey
+from kuberl_trainer.stores.folder import FolderStore
+
+
+@dataclass(frozen=True)
+class Sweep(Experiment):
+    """It has an experiment's phases and conditions, and other figures."""
+
+    plural: ClassVar[str] = SWEEP_PLURAL
+
+    def figures(self) -> dict[str, Any]:
+        return {field: self.status.get(field) for field in ("trials", "best")}
+
+    def line(self) -> str:
+        counts, best = self.status.get("trials"), self.status.get("best")
+        parts = [self.phase]
+        if counts:
+            parts[0] += ": {succeeded} of {total} trials succeeded, {failed} failed, {running} running".format(**counts)
+        if best:
+            parts.append(f"Best: {best['objective']:.5g}, with {describe(best['parameters'])}")
+        if self.cause[0] and not self.is_finished:
+            parts.append(": ".join(self.cause))
+        return " ".join(printable(". ".join(parts)).split())
+
+    def record(self, api: Api) -> tuple[SweepRecord, dict[RunKey, Experiment]]:
+        """Also gives the runs whose results are still there to be read."""
+        sweep, selector = parse_sweep(self.body), f"{SWEEP_LABEL}={self.name}"
+        runs = {children.key_of(run): run for run in api.items(PLURAL, selector) if belongs_to(run, self.body)}
+        states = {key: children.state_of(run, sweep.spec.objective.figure) for key, run in runs.items()}
+        known = {field: value for field, value in self.status.items() if field in SweepStatus.field_names()}
+        record = SweepRecord(sweep, SweepStatus.model_validate(known | {"phase": self.phase}), states, *self.cause)
+        claims = {name_of(one) for one in api.items("persistentvolumeclaims", selector) if not is_terminating(one)}
+        return record, {
+            key: Experiment(run)
+            for key, run in runs.items()
+            if "progress" in run.get("status", {})
+            and (not children.has_own_claim(run) or names.claim(name_of(run)) in claims)
+        }
+
+
+def find_sweep(text: str) -> tuple[Api, Sweep] | None:
+    """An experiment of the same name comes first, unless the text starts with rlsweep/."""
+    api, address = experiments.connect(text)
+    if address.run_id or (not address.is_sweep and experiments.find(api, address.name)):
+        return None
+    try:
+        body = api.find(SWEEP_PLURAL, address.name)
+    except RefusedError:
+        if address.is_sweep:
+            raise
+        return None
+    if body is None and address.is_sweep:
+        raise InputError(f"there is no sweep {address.name} in the namespace {api.namespace}. See `kuberl list -A`.")
+    return None if body is None else (api, Sweep(body))
+
+
+def watch_sweep(api: Api, first: Sweep, as_json: bool) -> int:
+    last = print_changes(api, first, (lambda sweep: json.dumps(sweep.summary())) if as_json else Sweep.line)
+    if not last.is_finished:
+        click.echo(f"{last} was deleted before it finished.", err=True)
+    elif not as_json:
+        click.echo(last.record(api)[0].summary())
+        if last.status.get("best"):
+            click.echo(try_next({f"{how_to_call()} fetch {last}{api.target.options}": "copy the results here"}))
+    return pod_contract.EXIT_DONE if last.phase == "Succeeded" else pod_contract.EXIT_FAILED
+
+
+def fetch_sweep(api: Api, sweep: Sweep, out: Path | None, as_json: bool) -> str:
+    out = out or Path("runs", f"{sweep.name}-{sweep.uid[:8]}")
+    record, kept = sweep.record(api)
+    with local_folder.locked(FolderStore(out)):
+        is_an_earlier_copy = (
+            is_sweep_folder(out) and SweepRecord.read(out).status.start_time == record.status.start_time
+        )
+        if not is_an_earlier_copy and out.exists() and (out.is_file() or any(out.iterdir())):
+            what = "another sweep" if (out / MANIFEST).exists() else "other files"
+            raise InputError(f"{out} holds {what}, and is left as it is. Choose another --out.")
+        record.write(out)
+        for key, run in sorted(kept.items()):
+            click.echo(f"Fetching {run}", err=True)
+            fetch_run(str(run), out / record.folder_of(key))
+    if as_json:
+        return json.dumps({"source": str(sweep), "folder": str(out), "runs": len(kept), "result": sweep.summary()})
+    return f"Fetched {sweep} to {out}, with {len(kept)} of its {len(record.runs)} runs\n{record.hints(out)}"

@@ -1,0 +1,45 @@
+"""Finds the sweeps among the command's arguments, and the runs of theirs whose curves are shown."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kuberl import runs
+from kuberl.report.reading import MAX_RUNS, RunRecord, read_runs
+from kuberl.sweeps.record import SweepRecord, is_sweep_folder
+from kuberl_api.metadata import Metadata
+from kuberl_operator.sweeps.schedule import RunKey, ranked
+
+# As many as there are colours that stay apart.
+_TRIALS_DRAWN = 8
+
+
+def read_sweeps_and_runs(names: Sequence[str]) -> tuple[list[SweepRecord], list[RunRecord], list[str]]:
+    records, others, sweep_of = [], [], dict[str, Metadata]()
+    for name in names:
+        if (found := _open_sweep(name)) is None:
+            others.append(name)
+            continue
+        record, locations = found
+        records.append(record)
+        best = [result.trial for result in ranked(record.status.results or (), record.sweep.spec.objective)]
+        trials = list(dict.fromkeys([*best, *sorted(key.trial for key in locations)]))[:_TRIALS_DRAWN]
+        drawn = [locations[key] for trial in trials for key in record.keys_of(trial) if key in locations]
+        sweep_of |= dict.fromkeys(drawn[: MAX_RUNS // len(names)], record.sweep.metadata)
+    read, left_out = read_runs([*others, *sweep_of] or names)
+    # Under one name, trials are labelled by the settings that tell them apart.
+    for index, run in enumerate(read):
+        if run.name in sweep_of:
+            read[index] = replace(run, experiment=run.experiment.model_copy(update={"metadata": sweep_of[run.name]}))
+    return records, read, left_out
+
+
+def _open_sweep(name: str) -> tuple[SweepRecord, dict[RunKey, str]] | None:
+    if is_sweep_folder(Path(name)):
+        record = SweepRecord.read(Path(name))
+        folders = {key: Path(name, record.folder_of(key)) for key in record.runs}
+        return record, {key: str(folder) for key, folder in folders.items() if (folder / "attempts").is_dir()}
+    if Path(name).exists() or not (found := runs.sweep_on_a_cluster(name)):
+        return None
+    record, kept = found[1].record(found[0])
+    return record, {key: str(run) for key, run in kept.items()}

@@ -1,0 +1,1 @@
+"""Sweeps for the command: running one here, and its folder."""

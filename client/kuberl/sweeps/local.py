@@ -1,0 +1,160 @@
+"""`kuberl run` for a sweep."""
+
+import hashlib
+import json
+import shutil
+import time
+from pathlib import Path
+
+import click
+
+from kuberl import local_code, local_folder
+from kuberl.sweeps.record import BEST, MANIFEST, SweepRecord, is_sweep_folder
+from kuberl.sweeps.trial_process import TrialProcess
+from kuberl.text import printable
+from kuberl_api import pod_contract
+from kuberl_api.errors import InputError
+from kuberl_api.sweep import RLSweep, SweepSpec, SweepStatus
+from kuberl_api.trials import Space, describe
+from kuberl_operator.sweeps.schedule import RunKey, RunState, Schedule
+from kuberl_trainer.code.bundle import Bundle
+from kuberl_trainer.run_folder import RESULT
+from kuberl_trainer.stores.folder import FolderStore
+from kuberl_trainer.training.launch import Interruption
+
+_POLL_SECONDS = 0.1
+_OURS = (MANIFEST, RESULT, BEST, "code", "trials")
+
+
+def run_sweep(sweep: RLSweep, file: Path, out: Path | None, fresh: bool, resume: bool) -> int:
+    folder = out or Path("runs", f"{sweep.metadata.name}-{_identity(sweep.spec)}")
+    code = local_code.folder_code(file.parent, local_code.spec_for_code(file.parent, sweep.spec))
+    with local_folder.locked(FolderStore(folder)) as lock:
+        record = _take_up(sweep, folder, fresh)
+        _keep_code(code, folder, resume or not any(run.phase != "Failed" for run in record.runs.values()))
+        interruption = Interruption()
+        interruption.listen()
+        _Runner(record, file, folder, lock).run(interruption)
+    click.echo(record.summary())
+    if record.status.phase == "Succeeded":
+        click.echo(record.hints(folder))
+        return pod_contract.EXIT_DONE
+    if record.status.phase == "Failed":
+        click.echo(f"\nThe same command again retries the failed trials. The runs are in {folder / 'trials'}.")
+        return pod_contract.EXIT_FAILED
+    click.echo("\nThe same command again goes on from here.")
+    return 128 + interruption.signal_number
+
+
+def _identity(spec: SweepSpec) -> str:
+    """With `stop`, since trials of different lengths cannot be compared."""
+    fields = spec.model_dump(mode="json", include=set(SweepSpec.immutable), exclude_defaults=True)
+    parts = [fields, spec.template.stop.to_json(), local_folder.local_run_id(spec.template)]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def _take_up(sweep: RLSweep, folder: Path, fresh: bool) -> SweepRecord:
+    present = [name for name in _OURS if (folder / name).exists()]
+    if present and not is_sweep_folder(folder) and present != ["trials"]:
+        raise InputError(f"{folder} is not a sweep's folder, and already has {present[0]}. Choose another --out.")
+    if present and fresh:
+        aside = Path(f"{folder.resolve()}{time.strftime('.old-%Y%m%d-%H%M%S')}")
+        aside.mkdir()
+        for name in present:
+            (folder / name).rename(aside / name)
+        _say(f"Moved the earlier sweep to {aside}")
+    if not is_sweep_folder(folder):
+        record = SweepRecord(sweep, SweepStatus(), {})
+        record.write(folder)
+        return record
+    record = SweepRecord.read(folder)
+    if _identity(record.sweep.spec) != _identity(sweep.spec):
+        raise InputError(f"{folder} holds another sweep. Choose another --out, or --fresh to move that one aside.")
+    record.sweep = sweep
+    if record.status.phase == "Failed":
+        retried = {key: RunState(run.parameters) for key, run in record.runs.items() if run.phase == "Failed"}
+        record.status, record.runs = SweepStatus(), record.runs | retried
+    return record
+
+
+def _keep_code(code: Bundle | None, folder: Path, may_change: bool) -> None:
+    """All trials run one copy, whatever is edited meanwhile."""
+    store = FolderStore(folder / "code")
+    stored = {key: store.get(key) or b"" for key in store.list()}
+    if code is None or code == stored:
+        return
+    if not may_change:
+        local_code.refuse_changes(stored, code, str(folder))
+    shutil.rmtree(folder / "code", ignore_errors=True)
+    for name, data in code.items():
+        store.put(name, data)
+
+
+class _Runner:
+    def __init__(self, record: SweepRecord, file: Path, folder: Path, lock: int) -> None:
+        self._record, self._file, self._folder, self._lock = record, file, folder, lock
+        self._spec, self._space = record.sweep.spec, Space(record.sweep.spec)
+        self._processes: dict[RunKey, TrialProcess] = {}
+
+    def run(self, interruption: Interruption) -> None:
+        try:
+            while not interruption.is_set() and self._advance():
+                while self._processes and not self._hear_endings() and not interruption.is_set():
+                    time.sleep(_POLL_SECONDS)
+        finally:
+            for process in self._processes.values():
+                process.interrupt()
+            for process in self._processes.values():
+                process.wait()
+        if self._record.status.phase not in ("Succeeded", "Failed"):
+            self._store("Suspended", "Interrupted", "The sweep was interrupted, and can be resumed.")
+
+    def _advance(self) -> bool:
+        """False once the sweep has ended."""
+        record = self._record
+        while True:
+            schedule = Schedule(self._space, record.status, record.runs)
+            starts = schedule.starts()
+            record.status = record.status.model_copy(update=schedule.status_fields())
+            record.runs |= {start.key: RunState(start.parameters) for start in starts}
+            if not starts:
+                break
+        if outcome := schedule.outcome():
+            self._store(outcome.phase, outcome.reason, outcome.message)
+            return False
+        self._store("Running", "Searching", "")
+        waiting = [key for key, run in sorted(record.runs.items()) if not run.has_ended and key not in self._processes]
+        for key in waiting[: self._spec.parallelism - len(self._processes)]:
+            _say(f"{self._name(key)} starts, with {describe(record.runs[key].parameters)}")
+            code = self._folder / "code" if (self._folder / "code").is_dir() else self._file.parent
+            out = self._folder / record.folder_of(key)
+            self._processes[key] = TrialProcess(record.experiment(key), self._file, code, out, self._lock)
+        return True
+
+    def _hear_endings(self) -> bool:
+        runs, figure, before = self._record.runs, self._spec.objective.figure, len(self._processes)
+        for key, process in list(self._processes.items()):
+            if run := process.ending(runs[key], figure):
+                runs[key] = run
+                del self._processes[key]
+                total = self._space.trials * len(self._spec.every_seed)
+                done = f"{sum(run.has_ended for run in runs.values())} of {total}"
+                words = run.message or (f"{figure} {run.figure:.5g}" if run.figure is not None else f"no {figure}")
+                _say(f"{self._name(key)} {run.phase.lower()} ({done}): {words}")
+        return len(self._processes) < before
+
+    def _store(self, phase: str, reason: str, message: str) -> None:
+        record = self._record
+        record.status, record.reason, record.message = (
+            record.status.model_copy(update={"phase": phase}),
+            reason,
+            message,
+        )
+        record.write(self._folder)
+
+    def _name(self, key: RunKey) -> str:
+        return f"Trial {key.trial}, seed {self._spec.every_seed[key.place]}"
+
+
+def _say(words: str) -> None:
+    click.echo(printable(f"{time.strftime('%H:%M:%S')} {words}"), err=True)

@@ -1,0 +1,126 @@
+"""A sweep's folder, which `kuberl run` and `kuberl fetch` both leave, and what is told of it."""
+
+import json
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from kuberl.text import how_to_call, printable, try_next
+from kuberl_api import kubectl_yaml
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import KIND, RLExperiment
+from kuberl_api.manifest import load_manifest
+from kuberl_api.sweep import RLSweep, SweepStatus
+from kuberl_api.trials import Parameters, Space, describe
+from kuberl_operator.sweeps.schedule import RunKey, RunState, ranked
+from kuberl_trainer.run_folder import RESULT
+from kuberl_trainer.run_folder.description import without_secrets
+from kuberl_trainer.stores.folder import FolderStore
+
+MANIFEST, BEST = "sweep.yaml", "best.yaml"
+_SHOWN = 5
+
+
+def is_sweep_folder(folder: Path) -> bool:
+    return all(path.exists() for path in (folder / MANIFEST, folder / "trials"))
+
+
+@dataclass
+class SweepRecord:
+    sweep: RLSweep
+    status: SweepStatus
+    runs: dict[RunKey, RunState]
+    reason: str = ""
+    message: str = ""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        sweep = load_manifest(folder / MANIFEST)
+        try:
+            assert isinstance(sweep, RLSweep)
+            stored = json.loads(FolderStore(folder).get(RESULT) or b'{"runs": [], "reason": "", "message": ""}')
+            runs = {
+                RunKey(run["trial"], sweep.spec.every_seed.index(run["seed"])): RunState(
+                    *map(run.get, RunState._fields)
+                )
+                for run in stored.pop("runs")
+            }
+            words = stored.pop("reason"), stored.pop("message")
+            return cls(sweep, SweepStatus.model_validate(stored), runs, *words)
+        except (AssertionError, ValueError, KeyError, TypeError, AttributeError, ValidationError):
+            raise InputError(f"{folder}: {MANIFEST} and {RESULT} are damaged, or not of one sweep") from None
+
+    def write(self, folder: Path) -> None:
+        store, seeds = FolderStore(folder), self.sweep.spec.every_seed
+        try:
+            (folder / "trials").mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot write {folder}: {error.strerror}. Choose another --out.") from None
+        spec = self.sweep.spec.model_dump(mode="json", exclude_unset=True)
+        spec["template"] = without_secrets(spec["template"])
+        store.put(MANIFEST, self._manifest(self.sweep.kind, self.sweep.metadata.name, spec).encode())
+        runs = [
+            {"trial": key.trial, "seed": seeds[key.place], **run._asdict(), "folder": self.folder_of(key)}
+            for key, run in sorted(self.runs.items())
+        ]
+        result = {"reason": self.reason, "message": self.message, **self.status.to_json(), "runs": runs}
+        store.put(RESULT, json.dumps(result, indent=1).encode())
+        if best := self.best_manifest():
+            store.put(BEST, best.encode())
+
+    def folder_of(self, key: RunKey) -> str:
+        return f"trials/{key.trial:03}-seed-{self.sweep.spec.every_seed[key.place]}"
+
+    def keys_of(self, trial: int) -> list[RunKey]:
+        keys = (RunKey(trial, place) for place in range(len(self.sweep.spec.every_seed)))
+        return [key for key in keys if key in self.runs]
+
+    def parameters(self, trial: int) -> Parameters | None:
+        """None if its runs were deleted."""
+        return next((self.runs[key].parameters for key in self.keys_of(trial)), None)
+
+    def experiment(self, key: RunKey) -> RLExperiment:
+        spec = Space(self.sweep.spec).spec_of(self.runs[key].parameters, self.sweep.spec.every_seed[key.place])
+        metadata = self.sweep.metadata.model_copy(update={"name": f"{self.sweep.metadata.name}-{key.trial}"})
+        return RLExperiment(apiVersion=self.sweep.api_version, kind="RLExperiment", metadata=metadata, spec=spec)
+
+    def best_manifest(self) -> str | None:
+        if self.status.best is None:
+            return None
+        spec = Space(self.sweep.spec).spec_of(self.status.best.parameters, self.sweep.spec.every_seed[0])
+        fields = without_secrets(spec.model_dump(mode="json", exclude_defaults=True))
+        return self._manifest(KIND, f"{self.sweep.metadata.name}-best", fields)
+
+    def summary(self) -> str:
+        lines, objective = ["", f"{self.status.phase}: {self.message}"], self.sweep.spec.objective
+        results = ranked(self.status.results or (), objective)
+        if results:
+            lines.append(f"  Trial  {objective.figure}")
+        for result in results[:_SHOWN]:
+            parameters = self.parameters(result.trial)
+            words = "(deleted)" if parameters is None else describe(parameters)
+            lines.append(f"  {result.trial:5}  {result.objective:<{len(objective.figure)}.5g}  {words}")
+        lines += [f"  and {len(results) - _SHOWN} more"] * (len(results) > _SHOWN)
+        lines += [
+            f"  Trial {failure.trial} failed. {failure.message}" for failure in (self.status.failures or ())[:_SHOWN]
+        ]
+        return printable("\n".join(lines))
+
+    def hints(self, folder: Path) -> str:
+        if self.status.best is None:
+            return f"\nThe runs are in {folder / 'trials'}."
+        kuberl, run = how_to_call(), folder / self.folder_of(RunKey(self.status.best.trial, 0))
+        return try_next(
+            {
+                f"{kuberl} report {shlex.quote(str(folder))}": "rank the trials, and see the best manifest",
+                f"{kuberl} evaluate {shlex.quote(str(run))}": "play the best trial's policy",
+            }
+        )
+
+    def _manifest(self, kind: str, name: str, spec: dict[str, Any]) -> str:
+        return kubectl_yaml.dump(
+            {"apiVersion": self.sweep.api_version, "kind": kind, "metadata": {"name": name}, "spec": spec}
+        )

@@ -1,0 +1,3619 @@
+# `make generate` writes this file from the models in api/.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: rlsweeps.kuberl.dev
+spec:
+  group: kuberl.dev
+  scope: Namespaced
+  names:
+    kind: RLSweep
+    plural: rlsweeps
+    singular: rlsweep
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Trials
+      type: integer
+      jsonPath: .status.trials.total
+    - name: Succeeded
+      type: integer
+      jsonPath: .status.trials.succeeded
+    - name: Failed
+      type: integer
+      jsonPath: .status.trials.failed
+    - name: Best
+      type: number
+      jsonPath: .status.best.objective
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        description: A search over an RLExperiment's settings, with several seeds for each trial.
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              template:
+                description: An RLExperiment's spec. An edit reaches the runs that start after it.
+                type: object
+                properties:
+                  seed:
+                    description: 'Seeds the weights, the environments and the actions. Default: 0.'
+                    type: integer
+                    maximum: 4294967295
+                    minimum: 0
+                    default: 0
+                    format: int64
+                  environment:
+                    description: The problem to learn.
+                    type: object
+                    properties:
+                      id:
+                        description: Whatever gymnasium.make takes.
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                      entryPoint:
+                        description: A gymnasium.Env class or a function, as module:name.
+                        type: string
+                        maxLength: 256
+                        pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                      kwargs:
+                        description: Keyword arguments for the environment.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      maxEpisodeSteps:
+                        description: 'Truncates episodes at this length. Default: the environment''s own limit.'
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      atari:
+                        description: The usual preprocessing of Atari games; no filters are needed.
+                        type: object
+                        properties:
+                          noopMax:
+                            description: 'A game starts with up to so many idle frames. Default: 30.'
+                            type: integer
+                            maximum: 1000
+                            minimum: 0
+                            default: 30
+                            format: int64
+                          frameSkip:
+                            description: 'Frames for each step; it shows the last two''s maximum. Default: 4.'
+                            type: integer
+                            maximum: 64
+                            minimum: 1
+                            default: 4
+                            format: int64
+                          stickyActions:
+                            description: 'The chance that a frame repeats the action before. Default: 0.0.'
+                            type: number
+                            maximum: 1
+                            minimum: 0
+                            default: 0.0
+                          episodicLife:
+                            description: 'In training, a lost life is an end. Returns are still whole games''. Default:
+                              true.'
+                            type: boolean
+                            default: true
+                          fire:
+                            description: 'Presses FIRE to start each life, in games that have it. Default: true.'
+                            type: boolean
+                            default: true
+                          size:
+                            description: 'The height and width of a frame. Default: 84.'
+                            type: integer
+                            maximum: 256
+                            minimum: 8
+                            default: 84
+                            format: int64
+                          grayscale:
+                            description: 'Drops the colours. Default: true.'
+                            type: boolean
+                            default: true
+                          stack:
+                            description: 'Frames shown at once, unless filters has its own stack. Default: 4.'
+                            type: integer
+                            maximum: 64
+                            minimum: 1
+                            default: 4
+                            format: int64
+                          clipRewards:
+                            description: 'Clips rewards to -1..1 for learning, before any reward filter. Default:
+                              true.'
+                            type: boolean
+                            default: true
+                      wrappers:
+                        description: Each is called with the environment, the innermost first.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            entryPoint:
+                              description: What to call, as module:name.
+                              type: string
+                              maxLength: 256
+                              pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                            kwargs:
+                              description: Its keyword arguments.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - entryPoint
+                        maxItems: 32
+                      actionMask:
+                        description: 'Where to find which discrete actions are allowed: true or 1 for each.'
+                        type: object
+                        properties:
+                          infoKey:
+                            description: A key of the info from reset and step.
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          observationKey:
+                            description: A key of a Dict observation; the network does not see it.
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          method:
+                            description: A method of the environment, such as action_masks.
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                        x-kubernetes-validations:
+                        - rule: '[has(self.infoKey), has(self.observationKey), has(self.method)].exists_one(given,
+                            given)'
+                          message: 'needs exactly one of: infoKey, observationKey, method'
+                      infoKeys:
+                        description: Numbers to report from each episode's last info.
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                        maxItems: 32
+                    x-kubernetes-validations:
+                    - rule: '[has(self.id), has(self.entryPoint)].exists_one(given, given)'
+                      message: 'needs exactly one of: id, entryPoint'
+                  filters:
+                    description: What stands between environment and agent.
+                    type: object
+                    properties:
+                      observation:
+                        description: In order, from the environment to the agent.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              description: The part of a Dict or Tuple to filter, such as sensors.camera.
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                            crop:
+                              description: Keeps a box of indices.
+                              type: object
+                              properties:
+                                low:
+                                  description: The first index kept on each leading axis.
+                                  type: array
+                                  items:
+                                    type: integer
+                                    maximum: 2147483648
+                                    minimum: -2147483648
+                                    format: int64
+                                  minItems: 1
+                                  maxItems: 32
+                                high:
+                                  description: The first index not kept; -1 is the end.
+                                  type: array
+                                  items:
+                                    type: integer
+                                    maximum: 2147483648
+                                    minimum: -2147483648
+                                    format: int64
+                                  minItems: 1
+                                  maxItems: 32
+                              required:
+                              - low
+                              - high
+                            rescaleToSize:
+                              description: Resizes an image.
+                              type: object
+                              properties:
+                                height:
+                                  description: In pixels.
+                                  type: integer
+                                  maximum: 8192
+                                  minimum: 1
+                                  format: int64
+                                width:
+                                  description: In pixels.
+                                  type: integer
+                                  maximum: 8192
+                                  minimum: 1
+                                  format: int64
+                                interpolation:
+                                  description: 'area is best for shrinking a lot. Default: bilinear.'
+                                  enum:
+                                  - bilinear
+                                  - nearest
+                                  - area
+                                  type: string
+                                  default: bilinear
+                              required:
+                              - height
+                              - width
+                            rescaleByFactor:
+                              description: Resizes an image by a factor.
+                              type: object
+                              properties:
+                                factor:
+                                  description: Multiplies height and width.
+                                  type: number
+                                  maximum: 16
+                                  exclusiveMinimum: true
+                                  minimum: 0
+                                interpolation:
+                                  description: 'area is best for shrinking a lot. Default: bilinear.'
+                                  enum:
+                                  - bilinear
+                                  - nearest
+                                  - area
+                                  type: string
+                                  default: bilinear
+                              required:
+                              - factor
+                            grayscale:
+                              description: Takes the luma of an RGB image.
+                              type: object
+                              properties: {}
+                            toUint8:
+                              description: Maps a range to 0..255, which makes frames smaller.
+                              type: object
+                              properties:
+                                low:
+                                  description: 'Becomes 0. Default: the space''s lower bound.'
+                                  type: number
+                                high:
+                                  description: 'Becomes 255. Default: the space''s upper bound.'
+                                  type: number
+                            squeeze:
+                              description: Removes axes that are 1 long.
+                              type: object
+                              properties:
+                                axis:
+                                  description: 'The axis to remove. Default: all that are 1 long.'
+                                  type: integer
+                                  maximum: 31
+                                  minimum: -32
+                                  format: int64
+                            moveAxis:
+                              description: Moves an axis, such as the channels to the end.
+                              type: object
+                              properties:
+                                source:
+                                  description: The axis to move.
+                                  type: integer
+                                  maximum: 31
+                                  minimum: -32
+                                  format: int64
+                                destination:
+                                  description: Its new position.
+                                  type: integer
+                                  maximum: 31
+                                  minimum: -32
+                                  format: int64
+                              required:
+                              - source
+                              - destination
+                            select:
+                              description: Keeps or drops parts of a vector or keys of a Dict.
+                              type: object
+                              properties:
+                                indices:
+                                  description: Elements of a vector.
+                                  type: array
+                                  items:
+                                    type: integer
+                                    maximum: 2147483648
+                                    minimum: -2147483648
+                                    format: int64
+                                  minItems: 1
+                                  maxItems: 4096
+                                keys:
+                                  description: Keys of a Dict.
+                                  type: array
+                                  items:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 253
+                                  minItems: 1
+                                  maxItems: 256
+                                drop:
+                                  description: 'Drops the named parts, instead of keeping only them. Default: false.'
+                                  type: boolean
+                                  default: false
+                              x-kubernetes-validations:
+                              - rule: '[has(self.indices), has(self.keys)].exists_one(given, given)'
+                                message: 'needs exactly one of: indices, keys'
+                            clip:
+                              description: Confines the values.
+                              type: object
+                              properties:
+                                low:
+                                  description: 'The lowest value. Default: none.'
+                                  type: number
+                                high:
+                                  description: 'The highest value. Default: none.'
+                                  type: number
+                              x-kubernetes-validations:
+                              - rule: 'has(self.low) && has(self.high) ? self.low <= self.high : has(self.low) ||
+                                  has(self.high)'
+                                message: needs low or high, and low cannot be above high
+                            custom:
+                              description: A subclass of kuberl.Filter.
+                              type: object
+                              properties:
+                                entryPoint:
+                                  description: What to call, as module:name.
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                                kwargs:
+                                  description: Its keyword arguments.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - entryPoint
+                            normalize:
+                              description: Standardises by a running mean and variance. Only stack may follow it.
+                              type: object
+                              properties:
+                                clip:
+                                  description: 'The result stays within plus and minus this. Default: 10.0.'
+                                  type: number
+                                  exclusiveMinimum: true
+                                  default: 10.0
+                                  minimum: 0
+                            stack:
+                              description: Shows the last frames, the newest last. Nothing may follow it.
+                              type: object
+                              properties:
+                                size:
+                                  description: 'How many frames. Default: 4.'
+                                  type: integer
+                                  maximum: 64
+                                  minimum: 1
+                                  default: 4
+                                  format: int64
+                          x-kubernetes-validations:
+                          - rule: '[has(self.crop), has(self.rescaleToSize), has(self.rescaleByFactor), has(self.grayscale),
+                              has(self.toUint8), has(self.squeeze), has(self.moveAxis), has(self.select), has(self.clip),
+                              has(self.custom), has(self.normalize), has(self.stack)].exists_one(given, given)'
+                            message: 'needs exactly one of: crop, rescaleToSize, rescaleByFactor, grayscale, toUint8,
+                              squeeze, moveAxis, select, clip, custom, normalize, stack'
+                        maxItems: 32
+                      reward:
+                        description: In order. Reported returns are never filtered.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            clip:
+                              description: Confines the reward.
+                              type: object
+                              properties:
+                                low:
+                                  description: 'The lowest value. Default: none.'
+                                  type: number
+                                high:
+                                  description: 'The highest value. Default: none.'
+                                  type: number
+                              x-kubernetes-validations:
+                              - rule: 'has(self.low) && has(self.high) ? self.low <= self.high : has(self.low) ||
+                                  has(self.high)'
+                                message: needs low or high, and low cannot be above high
+                            rescale:
+                              description: Multiplies the reward.
+                              type: object
+                              properties:
+                                factor:
+                                  description: Multiplies each reward.
+                                  type: number
+                              required:
+                              - factor
+                            normalize:
+                              description: Divides by the deviation of the discounted return.
+                              type: object
+                              properties:
+                                clip:
+                                  description: 'The result stays within plus and minus this. Default: 10.0.'
+                                  type: number
+                                  exclusiveMinimum: true
+                                  default: 10.0
+                                  minimum: 0
+                                discount:
+                                  description: 'Of the return. Default: the agent''s, or else 0.99.'
+                                  type: number
+                                  maximum: 1
+                                  minimum: 0
+                            center:
+                              description: Subtracts a moving mean.
+                              type: object
+                              properties:
+                                window:
+                                  description: 'About how many steps the moving mean remembers. Default: 10000.'
+                                  type: integer
+                                  maximum: 1099511627776
+                                  minimum: 1
+                                  default: 10000
+                                  format: int64
+                            custom:
+                              description: A subclass of kuberl.Filter. Not after normalize or center.
+                              type: object
+                              properties:
+                                entryPoint:
+                                  description: What to call, as module:name.
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                                kwargs:
+                                  description: Its keyword arguments.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - entryPoint
+                          x-kubernetes-validations:
+                          - rule: '[has(self.clip), has(self.rescale), has(self.normalize), has(self.center), has(self.custom)].exists_one(given,
+                              given)'
+                            message: 'needs exactly one of: clip, rescale, normalize, center, custom'
+                        maxItems: 32
+                      action:
+                        description: Listed from the environment's side.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              description: The part of a Dict or Tuple to filter.
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                            discretize:
+                              description: Turns a Box into the points of a grid, end points included.
+                              type: object
+                              properties:
+                                bins:
+                                  description: 'How many: one number, or one for each dimension.'
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - bins
+                            restrict:
+                              description: Confines a Box to a smaller one.
+                              type: object
+                              properties:
+                                low:
+                                  description: 'The agent''s lower bound: one number, or one for each element.'
+                                  x-kubernetes-preserve-unknown-fields: true
+                                high:
+                                  description: 'The agent''s upper bound: one number, or one for each element.'
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - low
+                              - high
+                            rescale:
+                              description: Maps the agent's range linearly to the environment's.
+                              type: object
+                              properties:
+                                low:
+                                  description: 'The agent''s lower bound: one number, or one for each element.'
+                                  x-kubernetes-preserve-unknown-fields: true
+                                high:
+                                  description: 'The agent''s upper bound: one number, or one for each element.'
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - low
+                              - high
+                            attentionGrid:
+                              description: Turns a Box of two corners into the cells of a grid.
+                              type: object
+                              properties:
+                                bins:
+                                  description: 'How many: one number, or one for each dimension.'
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - bins
+                            map:
+                              description: Lets the agent choose from a table of actions.
+                              type: object
+                              properties:
+                                actions:
+                                  description: The environment's action for each of the agent's.
+                                  type: array
+                                  items:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  minItems: 1
+                                  maxItems: 4096
+                              required:
+                              - actions
+                            custom:
+                              description: A subclass of kuberl.Filter.
+                              type: object
+                              properties:
+                                entryPoint:
+                                  description: What to call, as module:name.
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                                kwargs:
+                                  description: Its keyword arguments.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - entryPoint
+                          x-kubernetes-validations:
+                          - rule: '[has(self.discretize), has(self.restrict), has(self.rescale), has(self.attentionGrid),
+                              has(self.map), has(self.custom)].exists_one(given, given)'
+                            message: 'needs exactly one of: discretize, restrict, rescale, attentionGrid, map, custom'
+                        maxItems: 32
+                    default: {}
+                  agent:
+                    description: The algorithm, with its settings.
+                    type: object
+                    properties:
+                      ppo:
+                        description: Proximal policy optimization, with a clipped objective.
+                        type: object
+                        properties:
+                          stepsPerUpdate:
+                            description: 'Steps collected for each update, over all workers, however many. Default:
+                              2048.'
+                            type: integer
+                            maximum: 4194304
+                            minimum: 1
+                            default: 2048
+                            format: int64
+                          minibatchSize:
+                            description: 'Steps in each gradient step. Default: 64.'
+                            type: integer
+                            maximum: 4194304
+                            minimum: 2
+                            default: 64
+                            format: int64
+                          epochs:
+                            description: 'Passes over the collected steps in each update. Default: 10.'
+                            type: integer
+                            maximum: 1000
+                            minimum: 1
+                            default: 10
+                            format: int64
+                          learningRate:
+                            description: 'Adam''s step size. Default: 0.0003.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 0.0003
+                            minimum: 0
+                          discount:
+                            description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                            type: number
+                            maximum: 1
+                            minimum: 0
+                            default: 0.99
+                          gaeLambda:
+                            description: 'Trades bias (0) against variance (1) in the advantages. Default: 0.95.'
+                            type: number
+                            maximum: 1
+                            minimum: 0
+                            default: 0.95
+                          clipRange:
+                            description: 'How far an action''s probability ratio may move from 1. Default: 0.2.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 0.2
+                            minimum: 0
+                          entropyCoefficient:
+                            description: 'The weight of the entropy bonus in the loss. Default: 0.0.'
+                            type: number
+                            minimum: 0
+                            default: 0.0
+                          valueCoefficient:
+                            description: 'The weight of the value error in the loss. Default: 0.5.'
+                            type: number
+                            minimum: 0
+                            default: 0.5
+                          maxGradientNorm:
+                            description: 'Longer gradients are scaled down to this norm. Default: 0.5.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 0.5
+                            minimum: 0
+                          normalizeAdvantages:
+                            description: 'Standardises the advantages of each minibatch. Default: true.'
+                            type: boolean
+                            default: true
+                          initialLogStd:
+                            description: 'For Box actions: the logarithm of the noise''s deviation at the start.
+                              Default: 0.0.'
+                            type: number
+                            maximum: 2
+                            minimum: -20
+                            default: 0.0
+                          sequenceLength:
+                            description: 'For a recurrent network: the steps that a gradient flows through. Default:
+                              16.'
+                            type: integer
+                            maximum: 1024
+                            minimum: 1
+                            format: int64
+                          schedules:
+                            description: Settings that move linearly during the run.
+                            type: object
+                            properties:
+                              learningRate:
+                                description: Moves learningRate.
+                                type: object
+                                properties:
+                                  to:
+                                    description: The value at the end. The start is the setting's own value.
+                                    type: number
+                                    minimum: 0
+                                  overSteps:
+                                    description: 'The length in steps. Default: stop.steps as it is when the run
+                                      first starts.'
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                required:
+                                - to
+                              entropyCoefficient:
+                                description: Moves entropyCoefficient.
+                                type: object
+                                properties:
+                                  to:
+                                    description: The value at the end. The start is the setting's own value.
+                                    type: number
+                                    minimum: 0
+                                  overSteps:
+                                    description: 'The length in steps. Default: stop.steps as it is when the run
+                                      first starts.'
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                required:
+                                - to
+                              clipRange:
+                                description: Moves clipRange.
+                                type: object
+                                properties:
+                                  to:
+                                    description: The value at the end. The start is the setting's own value.
+                                    type: number
+                                    minimum: 0
+                                  overSteps:
+                                    description: 'The length in steps. Default: stop.steps as it is when the run
+                                      first starts.'
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                required:
+                                - to
+                            default: {}
+                        x-kubernetes-validations:
+                        - rule: self.minibatchSize <= self.stepsPerUpdate
+                          message: minibatchSize cannot be larger than stepsPerUpdate
+                      impala:
+                        description: An actor-critic that corrects for old policies, with V-trace.
+                        type: object
+                        properties:
+                          stepsPerUpdate:
+                            description: 'Steps collected for each update, over all workers, however many. Default:
+                              256.'
+                            type: integer
+                            maximum: 4194304
+                            minimum: 1
+                            default: 256
+                            format: int64
+                          learningRate:
+                            description: 'Adam''s step size. Default: 0.001.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 0.001
+                            minimum: 0
+                          discount:
+                            description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                            type: number
+                            maximum: 1
+                            minimum: 0
+                            default: 0.99
+                          rhoClip:
+                            description: 'V-trace''s limit on the importance weight of an error. Default: 1.0.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 1.0
+                            minimum: 0
+                          traceClip:
+                            description: 'V-trace''s limit on the weight that carries later errors back. Default:
+                              1.0.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 1.0
+                            minimum: 0
+                          entropyCoefficient:
+                            description: 'The weight of the entropy bonus in the loss. Default: 0.01.'
+                            type: number
+                            minimum: 0
+                            default: 0.01
+                          valueCoefficient:
+                            description: 'The weight of the value error in the loss. Default: 0.25.'
+                            type: number
+                            minimum: 0
+                            default: 0.25
+                          maxGradientNorm:
+                            description: 'Longer gradients are scaled down to this norm. Default: 0.5.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 0.5
+                            minimum: 0
+                          initialLogStd:
+                            description: 'For Box actions: the logarithm of the noise''s deviation at the start.
+                              Default: 0.0.'
+                            type: number
+                            maximum: 2
+                            minimum: -20
+                            default: 0.0
+                          sequenceLength:
+                            description: 'For a recurrent network: the steps that a gradient flows through. Default:
+                              16.'
+                            type: integer
+                            maximum: 1024
+                            minimum: 1
+                            format: int64
+                          schedules:
+                            description: Settings that move linearly during the run.
+                            type: object
+                            properties:
+                              learningRate:
+                                description: Moves learningRate.
+                                type: object
+                                properties:
+                                  to:
+                                    description: The value at the end. The start is the setting's own value.
+                                    type: number
+                                    minimum: 0
+                                  overSteps:
+                                    description: 'The length in steps. Default: stop.steps as it is when the run
+                                      first starts.'
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                required:
+                                - to
+                              entropyCoefficient:
+                                description: Moves entropyCoefficient.
+                                type: object
+                                properties:
+                                  to:
+                                    description: The value at the end. The start is the setting's own value.
+                                    type: number
+                                    minimum: 0
+                                  overSteps:
+                                    description: 'The length in steps. Default: stop.steps as it is when the run
+                                      first starts.'
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                required:
+                                - to
+                            default: {}
+                      dqn:
+                        description: Deep Q-learning for discrete actions, up to Rainbow and Ape-X.
+                        type: object
+                        properties:
+                          stepsPerUpdate:
+                            description: 'Steps collected for each update, over all workers, however many. Default:
+                              64.'
+                            type: integer
+                            maximum: 4194304
+                            minimum: 1
+                            default: 64
+                            format: int64
+                          learningRate:
+                            description: 'Adam''s step size. Default: 0.0005.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 0.0005
+                            minimum: 0
+                          discount:
+                            description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                            type: number
+                            maximum: 1
+                            minimum: 0
+                            default: 0.99
+                          batchSize:
+                            description: 'Samples from the replay in each gradient step. Default: 64.'
+                            type: integer
+                            maximum: 65536
+                            minimum: 1
+                            default: 64
+                            format: int64
+                          warmupSteps:
+                            description: 'Steps of random actions before learning starts. Default: 1000.'
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 0
+                            default: 1000
+                            format: int64
+                          replayRatio:
+                            description: 'Gradient steps for each step. Default: 0.25.'
+                            type: number
+                            maximum: 1024
+                            exclusiveMinimum: true
+                            default: 0.25
+                            minimum: 0
+                          nStep:
+                            description: 'Rewards that are summed before a value is bootstrapped. Default: 1.'
+                            type: integer
+                            maximum: 64
+                            minimum: 1
+                            default: 1
+                            format: int64
+                          targetUpdate:
+                            description: 'How the target network follows. Default: {rate: 0.005}; planners 0.05;
+                              dqn every 256 steps.'
+                            type: object
+                            properties:
+                              every:
+                                description: Copies the weights to the target network.
+                                type: object
+                                properties:
+                                  steps:
+                                    description: After the gradient steps that so many steps earn.
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                  updates:
+                                    description: After so many updates.
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                x-kubernetes-validations:
+                                - rule: '[has(self.steps), has(self.updates)].exists_one(given, given)'
+                                  message: 'needs exactly one of: steps, updates'
+                              rate:
+                                description: Moves the target by this share each gradient step (tau).
+                                type: number
+                                maximum: 1
+                                exclusiveMinimum: true
+                                minimum: 0
+                            x-kubernetes-validations:
+                            - rule: '[has(self.every), has(self.rate)].exists_one(given, given)'
+                              message: 'needs exactly one of: every, rate'
+                          replay:
+                            description: The memory of past steps.
+                            type: object
+                            properties:
+                              capacity:
+                                description: 'Rows: one for each step, and one for each episode''s final observation.
+                                  Default: 1000000.'
+                                type: integer
+                                maximum: 2147483648
+                                minimum: 4
+                                default: 1000000
+                                format: int64
+                              chunkLength:
+                                description: 'Consecutive rows in each sample. Default: 1, or 16 for a recurrent
+                                  network.'
+                                type: integer
+                                maximum: 1024
+                                minimum: 1
+                                format: int64
+                              burnIn:
+                                description: 'For a recurrent network: earlier rows that refresh its memory. Default:
+                                  8.'
+                                type: integer
+                                maximum: 1024
+                                minimum: 0
+                                format: int64
+                              prioritized:
+                                description: Samples steps with large errors more often.
+                                type: object
+                                properties:
+                                  alpha:
+                                    description: 'A step''s priority is its error to this power; 0 is uniform. Default:
+                                      0.6.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.6
+                                  beta:
+                                    description: 'The strength of the importance weights. It rises to 1 over stop.steps.
+                                      Default: 0.4.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.4
+                              checkpoint:
+                                description: 'Saves the replay in checkpoints. Otherwise a resumed run refills it
+                                  before it learns. Default: false.'
+                                type: boolean
+                                default: false
+                            default: {}
+                          schedules:
+                            description: Settings that move linearly during the run.
+                            type: object
+                            properties:
+                              learningRate:
+                                description: Moves learningRate.
+                                type: object
+                                properties:
+                                  to:
+                                    description: The value at the end. The start is the setting's own value.
+                                    type: number
+                                    minimum: 0
+                                  overSteps:
+                                    description: 'The length in steps. Default: stop.steps as it is when the run
+                                      first starts.'
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                required:
+                                - to
+                            default: {}
+                          maxGradientNorm:
+                            description: 'Longer gradients are scaled down to this norm. Default: 10.0.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 10.0
+                            minimum: 0
+                          exploration:
+                            description: 'Default: {epsilonGreedy: {}}, or with noisy, the noise alone.'
+                            type: object
+                            properties:
+                              epsilonGreedy:
+                                description: A random action, with a chance that falls.
+                                type: object
+                                properties:
+                                  start:
+                                    description: 'The chance of a random action at first. Default: 1.0.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 1.0
+                                  end:
+                                    description: 'The chance at the end of the linear fall. Default: 0.05.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.05
+                                  overSteps:
+                                    description: 'The length of the fall. Default: a tenth of stop.steps, or else
+                                      10000.'
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                              epsilonPerActor:
+                                description: A fixed chance for each environment (Ape-X).
+                                type: object
+                                properties:
+                                  base:
+                                    description: 'The first environment''s epsilon. Default: 0.4.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.4
+                                  spread:
+                                    description: 'Environment i of N has base ^ (1 + spread * i / (N - 1)). Default:
+                                      7.0.'
+                                    type: number
+                                    minimum: 0
+                                    default: 7.0
+                              boltzmann:
+                                description: Better actions more often.
+                                type: object
+                                properties:
+                                  temperature:
+                                    description: 'Actions are drawn by the softmax of their values over this. Default:
+                                      1.0.'
+                                    type: number
+                                    exclusiveMinimum: true
+                                    default: 1.0
+                                    minimum: 0
+                            x-kubernetes-validations:
+                            - rule: '[has(self.epsilonGreedy), has(self.epsilonPerActor), has(self.boltzmann)].exists_one(given,
+                                given)'
+                              message: 'needs exactly one of: epsilonGreedy, epsilonPerActor, boltzmann'
+                          double:
+                            description: 'The online network picks the next action, and the target values it. Default:
+                              false.'
+                            type: boolean
+                            default: false
+                          dueling:
+                            description: 'Separate heads for the state''s value and the actions'' advantages. Default:
+                              false.'
+                            type: boolean
+                            default: false
+                          categorical:
+                            description: Learns each return's distribution, as C51 does.
+                            type: object
+                            properties:
+                              atoms:
+                                description: 'The returns that the distribution can take. Default: 51.'
+                                type: integer
+                                maximum: 1001
+                                minimum: 2
+                                default: 51
+                                format: int64
+                              low:
+                                description: 'The lowest of them. The range must cover the discounted returns. Default:
+                                  -10.0.'
+                                type: number
+                                default: -10.0
+                              high:
+                                description: 'The highest of them. Default: 10.0.'
+                                type: number
+                                default: 10.0
+                            x-kubernetes-validations:
+                            - rule: self.low < self.high
+                              message: low must be below high
+                          noisy:
+                            description: Explores with learned noise on the heads' weights.
+                            type: object
+                            properties:
+                              deviation:
+                                description: 'The noise''s scale at the start, over the root of a layer''s inputs.
+                                  Default: 0.5.'
+                                type: number
+                                exclusiveMinimum: true
+                                default: 0.5
+                                minimum: 0
+                        x-kubernetes-validations:
+                        - rule: self.replay.capacity >= 2 * self.batchSize
+                          message: replay.capacity must hold at least two batches, since episodes' ends take rows
+                            too
+                      sac:
+                        description: Soft actor-critic, for bounded Box actions.
+                        type: object
+                        properties:
+                          stepsPerUpdate:
+                            description: 'Steps collected for each update, over all workers, however many. Default:
+                              32.'
+                            type: integer
+                            maximum: 4194304
+                            minimum: 1
+                            default: 32
+                            format: int64
+                          learningRate:
+                            description: 'Adam''s step size. Default: 0.0003.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 0.0003
+                            minimum: 0
+                          discount:
+                            description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                            type: number
+                            maximum: 1
+                            minimum: 0
+                            default: 0.99
+                          batchSize:
+                            description: 'Samples from the replay in each gradient step. Default: 256.'
+                            type: integer
+                            maximum: 65536
+                            minimum: 1
+                            default: 256
+                            format: int64
+                          warmupSteps:
+                            description: 'Steps of random actions before learning starts. Default: 100.'
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 0
+                            default: 100
+                            format: int64
+                          replayRatio:
+                            description: 'Gradient steps for each step. Default: 1.0.'
+                            type: number
+                            maximum: 1024
+                            exclusiveMinimum: true
+                            default: 1.0
+                            minimum: 0
+                          nStep:
+                            description: 'Rewards that are summed before a value is bootstrapped. Default: 1.'
+                            type: integer
+                            maximum: 64
+                            minimum: 1
+                            default: 1
+                            format: int64
+                          targetUpdate:
+                            description: 'How the target network follows. Default: {rate: 0.005}; planners 0.05;
+                              dqn every 256 steps.'
+                            type: object
+                            properties:
+                              every:
+                                description: Copies the weights to the target network.
+                                type: object
+                                properties:
+                                  steps:
+                                    description: After the gradient steps that so many steps earn.
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                  updates:
+                                    description: After so many updates.
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                x-kubernetes-validations:
+                                - rule: '[has(self.steps), has(self.updates)].exists_one(given, given)'
+                                  message: 'needs exactly one of: steps, updates'
+                              rate:
+                                description: Moves the target by this share each gradient step (tau).
+                                type: number
+                                maximum: 1
+                                exclusiveMinimum: true
+                                minimum: 0
+                            x-kubernetes-validations:
+                            - rule: '[has(self.every), has(self.rate)].exists_one(given, given)'
+                              message: 'needs exactly one of: every, rate'
+                          replay:
+                            description: The memory of past steps.
+                            type: object
+                            properties:
+                              capacity:
+                                description: 'Rows: one for each step, and one for each episode''s final observation.
+                                  Default: 1000000.'
+                                type: integer
+                                maximum: 2147483648
+                                minimum: 4
+                                default: 1000000
+                                format: int64
+                              chunkLength:
+                                description: 'Consecutive rows in each sample. Default: 1, or 16 for a recurrent
+                                  network.'
+                                type: integer
+                                maximum: 1024
+                                minimum: 1
+                                format: int64
+                              burnIn:
+                                description: 'For a recurrent network: earlier rows that refresh its memory. Default:
+                                  8.'
+                                type: integer
+                                maximum: 1024
+                                minimum: 0
+                                format: int64
+                              prioritized:
+                                description: Samples steps with large errors more often.
+                                type: object
+                                properties:
+                                  alpha:
+                                    description: 'A step''s priority is its error to this power; 0 is uniform. Default:
+                                      0.6.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.6
+                                  beta:
+                                    description: 'The strength of the importance weights. It rises to 1 over stop.steps.
+                                      Default: 0.4.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.4
+                              checkpoint:
+                                description: 'Saves the replay in checkpoints. Otherwise a resumed run refills it
+                                  before it learns. Default: false.'
+                                type: boolean
+                                default: false
+                            default: {}
+                          schedules:
+                            description: Settings that move linearly during the run.
+                            type: object
+                            properties:
+                              learningRate:
+                                description: Moves learningRate.
+                                type: object
+                                properties:
+                                  to:
+                                    description: The value at the end. The start is the setting's own value.
+                                    type: number
+                                    minimum: 0
+                                  overSteps:
+                                    description: 'The length in steps. Default: stop.steps as it is when the run
+                                      first starts.'
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                required:
+                                - to
+                            default: {}
+                          temperature:
+                            description: 'The weight of the entropy, at the start. Default: 1.0.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 1.0
+                            minimum: 0
+                          learnTemperature:
+                            description: 'Moves the temperature so that the entropy meets its target. Default: true.'
+                            type: boolean
+                            default: true
+                          targetEntropy:
+                            description: 'Default: minus the number of the action''s elements.'
+                            type: number
+                        x-kubernetes-validations:
+                        - rule: self.replay.capacity >= 2 * self.batchSize
+                          message: replay.capacity must hold at least two batches, since episodes' ends take rows
+                            too
+                      td3:
+                        description: Twin delayed DDPG, for bounded Box actions.
+                        type: object
+                        properties:
+                          stepsPerUpdate:
+                            description: 'Steps collected for each update, over all workers, however many. Default:
+                              32.'
+                            type: integer
+                            maximum: 4194304
+                            minimum: 1
+                            default: 32
+                            format: int64
+                          learningRate:
+                            description: 'Adam''s step size. Default: 0.001.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 0.001
+                            minimum: 0
+                          discount:
+                            description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                            type: number
+                            maximum: 1
+                            minimum: 0
+                            default: 0.99
+                          batchSize:
+                            description: 'Samples from the replay in each gradient step. Default: 256.'
+                            type: integer
+                            maximum: 65536
+                            minimum: 1
+                            default: 256
+                            format: int64
+                          warmupSteps:
+                            description: 'Steps of random actions before learning starts. Default: 100.'
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 0
+                            default: 100
+                            format: int64
+                          replayRatio:
+                            description: 'Gradient steps for each step. Default: 1.0.'
+                            type: number
+                            maximum: 1024
+                            exclusiveMinimum: true
+                            default: 1.0
+                            minimum: 0
+                          nStep:
+                            description: 'Rewards that are summed before a value is bootstrapped. Default: 1.'
+                            type: integer
+                            maximum: 64
+                            minimum: 1
+                            default: 1
+                            format: int64
+                          targetUpdate:
+                            description: 'How the target network follows. Default: {rate: 0.005}; planners 0.05;
+                              dqn every 256 steps.'
+                            type: object
+                            properties:
+                              every:
+                                description: Copies the weights to the target network.
+                                type: object
+                                properties:
+                                  steps:
+                                    description: After the gradient steps that so many steps earn.
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                  updates:
+                                    description: After so many updates.
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                x-kubernetes-validations:
+                                - rule: '[has(self.steps), has(self.updates)].exists_one(given, given)'
+                                  message: 'needs exactly one of: steps, updates'
+                              rate:
+                                description: Moves the target by this share each gradient step (tau).
+                                type: number
+                                maximum: 1
+                                exclusiveMinimum: true
+                                minimum: 0
+                            x-kubernetes-validations:
+                            - rule: '[has(self.every), has(self.rate)].exists_one(given, given)'
+                              message: 'needs exactly one of: every, rate'
+                          replay:
+                            description: The memory of past steps.
+                            type: object
+                            properties:
+                              capacity:
+                                description: 'Rows: one for each step, and one for each episode''s final observation.
+                                  Default: 1000000.'
+                                type: integer
+                                maximum: 2147483648
+                                minimum: 4
+                                default: 1000000
+                                format: int64
+                              chunkLength:
+                                description: 'Consecutive rows in each sample. Default: 1, or 16 for a recurrent
+                                  network.'
+                                type: integer
+                                maximum: 1024
+                                minimum: 1
+                                format: int64
+                              burnIn:
+                                description: 'For a recurrent network: earlier rows that refresh its memory. Default:
+                                  8.'
+                                type: integer
+                                maximum: 1024
+                                minimum: 0
+                                format: int64
+                              prioritized:
+                                description: Samples steps with large errors more often.
+                                type: object
+                                properties:
+                                  alpha:
+                                    description: 'A step''s priority is its error to this power; 0 is uniform. Default:
+                                      0.6.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.6
+                                  beta:
+                                    description: 'The strength of the importance weights. It rises to 1 over stop.steps.
+                                      Default: 0.4.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.4
+                              checkpoint:
+                                description: 'Saves the replay in checkpoints. Otherwise a resumed run refills it
+                                  before it learns. Default: false.'
+                                type: boolean
+                                default: false
+                            default: {}
+                          schedules:
+                            description: Settings that move linearly during the run.
+                            type: object
+                            properties:
+                              learningRate:
+                                description: Moves learningRate.
+                                type: object
+                                properties:
+                                  to:
+                                    description: The value at the end. The start is the setting's own value.
+                                    type: number
+                                    minimum: 0
+                                  overSteps:
+                                    description: 'The length in steps. Default: stop.steps as it is when the run
+                                      first starts.'
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                required:
+                                - to
+                            default: {}
+                          exploration:
+                            description: 'Default: {gaussian: {}}.'
+                            type: object
+                            properties:
+                              gaussian:
+                                description: New noise each step.
+                                type: object
+                                properties:
+                                  deviation:
+                                    description: 'In half ranges of each element of the action. Default: 0.1.'
+                                    type: number
+                                    minimum: 0
+                                    default: 0.1
+                              ornsteinUhlenbeck:
+                                description: Noise that drifts during an episode.
+                                type: object
+                                properties:
+                                  deviation:
+                                    description: 'Of each step''s change, in half ranges. Default: 0.2.'
+                                    type: number
+                                    minimum: 0
+                                    default: 0.2
+                                  theta:
+                                    description: 'The share by which the noise returns towards 0 each step. Default:
+                                      0.15.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.15
+                            x-kubernetes-validations:
+                            - rule: '[has(self.gaussian), has(self.ornsteinUhlenbeck)].exists_one(given, given)'
+                              message: 'needs exactly one of: gaussian, ornsteinUhlenbeck'
+                          critics:
+                            description: 'The lowest of their values is the target. Default: 2.'
+                            type: integer
+                            maximum: 16
+                            minimum: 1
+                            default: 2
+                            format: int64
+                          policyDelay:
+                            description: 'Gradient steps of the critics for each of the policy. Default: 2.'
+                            type: integer
+                            maximum: 1000
+                            minimum: 1
+                            default: 2
+                            format: int64
+                          targetNoise:
+                            description: 'The deviation of the noise on the target''s action. Default: 0.2.'
+                            type: number
+                            minimum: 0
+                            default: 0.2
+                          targetNoiseClip:
+                            description: 'That noise''s limit. Default: 0.5.'
+                            type: number
+                            minimum: 0
+                            default: 0.5
+                        x-kubernetes-validations:
+                        - rule: self.replay.capacity >= 2 * self.batchSize
+                          message: replay.capacity must hold at least two batches, since episodes' ends take rows
+                            too
+                      shooting:
+                        description: Plans by rollouts from each first action; for Discrete actions.
+                        type: object
+                        properties:
+                          stepsPerUpdate:
+                            description: 'Steps collected for each update, over all workers, however many. Default:
+                              128.'
+                            type: integer
+                            maximum: 4194304
+                            minimum: 1
+                            default: 128
+                            format: int64
+                          learningRate:
+                            description: 'Adam''s step size. Default: 0.001.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 0.001
+                            minimum: 0
+                          discount:
+                            description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                            type: number
+                            maximum: 1
+                            minimum: 0
+                            default: 0.99
+                          batchSize:
+                            description: 'Samples from the replay in each gradient step. Default: 128.'
+                            type: integer
+                            maximum: 65536
+                            minimum: 1
+                            default: 128
+                            format: int64
+                          warmupSteps:
+                            description: 'Steps of random actions before learning starts. Default: 256.'
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 0
+                            default: 256
+                            format: int64
+                          replayRatio:
+                            description: 'Gradient steps for each step. Default: 0.25.'
+                            type: number
+                            maximum: 1024
+                            exclusiveMinimum: true
+                            default: 0.25
+                            minimum: 0
+                          nStep:
+                            description: 'Rewards that are summed before a value is bootstrapped. Default: 10.'
+                            type: integer
+                            maximum: 64
+                            minimum: 1
+                            default: 10
+                            format: int64
+                          targetUpdate:
+                            description: 'How the target network follows. Default: {rate: 0.005}; planners 0.05;
+                              dqn every 256 steps.'
+                            type: object
+                            properties:
+                              every:
+                                description: Copies the weights to the target network.
+                                type: object
+                                properties:
+                                  steps:
+                                    description: After the gradient steps that so many steps earn.
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                  updates:
+                                    description: After so many updates.
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                x-kubernetes-validations:
+                                - rule: '[has(self.steps), has(self.updates)].exists_one(given, given)'
+                                  message: 'needs exactly one of: steps, updates'
+                              rate:
+                                description: Moves the target by this share each gradient step (tau).
+                                type: number
+                                maximum: 1
+                                exclusiveMinimum: true
+                                minimum: 0
+                            x-kubernetes-validations:
+                            - rule: '[has(self.every), has(self.rate)].exists_one(given, given)'
+                              message: 'needs exactly one of: every, rate'
+                          replay:
+                            description: The memory of past steps.
+                            type: object
+                            properties:
+                              capacity:
+                                description: 'Rows: one for each step, and one for each episode''s final observation.
+                                  Default: 20000.'
+                                type: integer
+                                maximum: 2147483648
+                                minimum: 4
+                                default: 20000
+                                format: int64
+                              chunkLength:
+                                description: 'Consecutive rows in each sample. Default: 1, or 16 for a recurrent
+                                  network.'
+                                type: integer
+                                maximum: 1024
+                                minimum: 1
+                                format: int64
+                              burnIn:
+                                description: 'For a recurrent network: earlier rows that refresh its memory. Default:
+                                  8.'
+                                type: integer
+                                maximum: 1024
+                                minimum: 0
+                                format: int64
+                              prioritized:
+                                description: Samples steps with large errors more often.
+                                type: object
+                                properties:
+                                  alpha:
+                                    description: 'A step''s priority is its error to this power; 0 is uniform. Default:
+                                      0.6.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.6
+                                  beta:
+                                    description: 'The strength of the importance weights. It rises to 1 over stop.steps.
+                                      Default: 0.4.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.4
+                              checkpoint:
+                                description: 'Saves the replay in checkpoints. Otherwise a resumed run refills it
+                                  before it learns. Default: false.'
+                                type: boolean
+                                default: false
+                            default: {}
+                          schedules:
+                            description: Settings that move linearly during the run.
+                            type: object
+                            properties:
+                              learningRate:
+                                description: Moves learningRate.
+                                type: object
+                                properties:
+                                  to:
+                                    description: The value at the end. The start is the setting's own value.
+                                    type: number
+                                    minimum: 0
+                                  overSteps:
+                                    description: 'The length in steps. Default: stop.steps as it is when the run
+                                      first starts.'
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                required:
+                                - to
+                            default: {}
+                          model:
+                            description: 'What it looks ahead in. Default: {simulator: {}}.'
+                            type: object
+                            properties:
+                              simulator:
+                                description: A copy of the environment, set by its clone_state and restore_state.
+                                type: object
+                                properties: {}
+                              learned:
+                                description: A network for the next observation, reward and end, which the trainer
+                                  fits.
+                                type: object
+                                properties:
+                                  hidden:
+                                    description: 'Its dense layers, with ReLU. Default: [128, 128].'
+                                    type: array
+                                    items:
+                                      type: integer
+                                      maximum: 16384
+                                      minimum: 1
+                                      format: int64
+                                    maxItems: 32
+                                    default:
+                                    - 128
+                                    - 128
+                              custom:
+                                description: A subclass of kuberl.Model.
+                                type: object
+                                properties:
+                                  entryPoint:
+                                    description: What to call, as module:name.
+                                    type: string
+                                    maxLength: 256
+                                    pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                                  kwargs:
+                                    description: Its keyword arguments.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                required:
+                                - entryPoint
+                            x-kubernetes-validations:
+                            - rule: '[has(self.simulator), has(self.learned), has(self.custom)].exists_one(given,
+                                given)'
+                              message: 'needs exactly one of: simulator, learned, custom'
+                          bootstrap:
+                            description: 'Adds the value network''s rating of where a look ahead ends. Default:
+                              true.'
+                            type: boolean
+                            default: true
+                          rollouts:
+                            description: 'For each decision, shared evenly among the allowed first actions. Each
+                              gets at least one. Default: 20.'
+                            type: integer
+                            maximum: 100000
+                            minimum: 1
+                            default: 20
+                            format: int64
+                          depth:
+                            description: 'The steps of a rollout, with its first action. Default: 10.'
+                            type: integer
+                            maximum: 1000
+                            minimum: 1
+                            default: 10
+                            format: int64
+                          policy:
+                            description: 'Who picks a rollout''s later actions. The prior learns to imitate the
+                              search. Default: Random.'
+                            enum:
+                            - Random
+                            - Prior
+                            type: string
+                            default: Random
+                        x-kubernetes-validations:
+                        - rule: self.replay.capacity >= 2 * self.batchSize
+                          message: replay.capacity must hold at least two batches, since episodes' ends take rows
+                            too
+                      mcts:
+                        description: Plans by Monte Carlo tree search; for Discrete actions.
+                        type: object
+                        properties:
+                          stepsPerUpdate:
+                            description: 'Steps collected for each update, over all workers, however many. Default:
+                              128.'
+                            type: integer
+                            maximum: 4194304
+                            minimum: 1
+                            default: 128
+                            format: int64
+                          learningRate:
+                            description: 'Adam''s step size. Default: 0.001.'
+                            type: number
+                            exclusiveMinimum: true
+                            default: 0.001
+                            minimum: 0
+                          discount:
+                            description: 'The weight of a reward one step later (gamma). Default: 0.99.'
+                            type: number
+                            maximum: 1
+                            minimum: 0
+                            default: 0.99
+                          batchSize:
+                            description: 'Samples from the replay in each gradient step. Default: 128.'
+                            type: integer
+                            maximum: 65536
+                            minimum: 1
+                            default: 128
+                            format: int64
+                          warmupSteps:
+                            description: 'Steps of random actions before learning starts. Default: 256.'
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 0
+                            default: 256
+                            format: int64
+                          replayRatio:
+                            description: 'Gradient steps for each step. Default: 0.25.'
+                            type: number
+                            maximum: 1024
+                            exclusiveMinimum: true
+                            default: 0.25
+                            minimum: 0
+                          nStep:
+                            description: 'Rewards that are summed before a value is bootstrapped. Default: 10.'
+                            type: integer
+                            maximum: 64
+                            minimum: 1
+                            default: 10
+                            format: int64
+                          targetUpdate:
+                            description: 'How the target network follows. Default: {rate: 0.005}; planners 0.05;
+                              dqn every 256 steps.'
+                            type: object
+                            properties:
+                              every:
+                                description: Copies the weights to the target network.
+                                type: object
+                                properties:
+                                  steps:
+                                    description: After the gradient steps that so many steps earn.
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                  updates:
+                                    description: After so many updates.
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                x-kubernetes-validations:
+                                - rule: '[has(self.steps), has(self.updates)].exists_one(given, given)'
+                                  message: 'needs exactly one of: steps, updates'
+                              rate:
+                                description: Moves the target by this share each gradient step (tau).
+                                type: number
+                                maximum: 1
+                                exclusiveMinimum: true
+                                minimum: 0
+                            x-kubernetes-validations:
+                            - rule: '[has(self.every), has(self.rate)].exists_one(given, given)'
+                              message: 'needs exactly one of: every, rate'
+                          replay:
+                            description: The memory of past steps.
+                            type: object
+                            properties:
+                              capacity:
+                                description: 'Rows: one for each step, and one for each episode''s final observation.
+                                  Default: 20000.'
+                                type: integer
+                                maximum: 2147483648
+                                minimum: 4
+                                default: 20000
+                                format: int64
+                              chunkLength:
+                                description: 'Consecutive rows in each sample. Default: 1, or 16 for a recurrent
+                                  network.'
+                                type: integer
+                                maximum: 1024
+                                minimum: 1
+                                format: int64
+                              burnIn:
+                                description: 'For a recurrent network: earlier rows that refresh its memory. Default:
+                                  8.'
+                                type: integer
+                                maximum: 1024
+                                minimum: 0
+                                format: int64
+                              prioritized:
+                                description: Samples steps with large errors more often.
+                                type: object
+                                properties:
+                                  alpha:
+                                    description: 'A step''s priority is its error to this power; 0 is uniform. Default:
+                                      0.6.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.6
+                                  beta:
+                                    description: 'The strength of the importance weights. It rises to 1 over stop.steps.
+                                      Default: 0.4.'
+                                    type: number
+                                    maximum: 1
+                                    minimum: 0
+                                    default: 0.4
+                              checkpoint:
+                                description: 'Saves the replay in checkpoints. Otherwise a resumed run refills it
+                                  before it learns. Default: false.'
+                                type: boolean
+                                default: false
+                            default: {}
+                          schedules:
+                            description: Settings that move linearly during the run.
+                            type: object
+                            properties:
+                              learningRate:
+                                description: Moves learningRate.
+                                type: object
+                                properties:
+                                  to:
+                                    description: The value at the end. The start is the setting's own value.
+                                    type: number
+                                    minimum: 0
+                                  overSteps:
+                                    description: 'The length in steps. Default: stop.steps as it is when the run
+                                      first starts.'
+                                    type: integer
+                                    maximum: 9007199254740992
+                                    minimum: 1
+                                    format: int64
+                                required:
+                                - to
+                            default: {}
+                          model:
+                            description: 'What it looks ahead in. Default: {simulator: {}}.'
+                            type: object
+                            properties:
+                              simulator:
+                                description: A copy of the environment, set by its clone_state and restore_state.
+                                type: object
+                                properties: {}
+                              learned:
+                                description: A network for the next observation, reward and end, which the trainer
+                                  fits.
+                                type: object
+                                properties:
+                                  hidden:
+                                    description: 'Its dense layers, with ReLU. Default: [128, 128].'
+                                    type: array
+                                    items:
+                                      type: integer
+                                      maximum: 16384
+                                      minimum: 1
+                                      format: int64
+                                    maxItems: 32
+                                    default:
+                                    - 128
+                                    - 128
+                              custom:
+                                description: A subclass of kuberl.Model.
+                                type: object
+                                properties:
+                                  entryPoint:
+                                    description: What to call, as module:name.
+                                    type: string
+                                    maxLength: 256
+                                    pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                                  kwargs:
+                                    description: Its keyword arguments.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                required:
+                                - entryPoint
+                            x-kubernetes-validations:
+                            - rule: '[has(self.simulator), has(self.learned), has(self.custom)].exists_one(given,
+                                given)'
+                              message: 'needs exactly one of: simulator, learned, custom'
+                          bootstrap:
+                            description: 'Adds the value network''s rating of where a look ahead ends. Default:
+                              true.'
+                            type: boolean
+                            default: true
+                          passes:
+                            description: 'For each decision. Each adds at most one node to the tree. Default: 20.'
+                            type: integer
+                            maximum: 100000
+                            minimum: 1
+                            default: 20
+                            format: int64
+                          explorationWeight:
+                            description: 'PUCT''s constant, in units of return. Default: 1.25 times the range of
+                              the search''s values.'
+                            type: number
+                            minimum: 0
+                          rolloutDepth:
+                            description: 'Rates a new leaf by so many random steps. With 0, the value network alone
+                              does. Default: 0.'
+                            type: integer
+                            maximum: 1000
+                            minimum: 0
+                            default: 0
+                            format: int64
+                          reuseTree:
+                            description: 'Begins each search with what the last one knew of this state. Default:
+                              true.'
+                            type: boolean
+                            default: true
+                          deterministic:
+                            description: Says that an action always has the same outcome, so it is simulated only
+                              once.
+                            type: object
+                            properties:
+                              avoidLoops:
+                                description: 'Never returns to an observation of this episode, if it can help it.
+                                  Default: true.'
+                                type: boolean
+                                default: true
+                              deadEndValue:
+                                description: 'The value of a state from which every action would loop. Default:
+                                  0.0.'
+                                type: number
+                                default: 0.0
+                          temperature:
+                            description: 'In training, a move is drawn by its visits to the power of 1 over this.
+                              0 takes the most. Default: 1.0.'
+                            type: number
+                            minimum: 0
+                            default: 1.0
+                          rootNoise:
+                            description: 'In training, the share of Dirichlet noise in the root''s prior. Default:
+                              0.25.'
+                            type: number
+                            maximum: 1
+                            minimum: 0
+                            default: 0.25
+                        x-kubernetes-validations:
+                        - rule: self.replay.capacity >= 2 * self.batchSize
+                          message: replay.capacity must hold at least two batches, since episodes' ends take rows
+                            too
+                      custom:
+                        description: A subclass of kuberl.Agent.
+                        type: object
+                        properties:
+                          entryPoint:
+                            description: What to call, as module:name.
+                            type: string
+                            maxLength: 256
+                            pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                          kwargs:
+                            description: Its keyword arguments.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - entryPoint
+                    x-kubernetes-validations:
+                    - rule: '[has(self.ppo), has(self.impala), has(self.dqn), has(self.sac), has(self.td3), has(self.shooting),
+                        has(self.mcts), has(self.custom)].exists_one(given, given)'
+                      message: 'needs exactly one of: ppo, impala, dqn, sac, td3, shooting, mcts, custom'
+                  network:
+                    description: The layers between observation and action.
+                    type: object
+                    properties:
+                      hidden:
+                        description: 'The width of each dense layer. Default: the agent''s; none with atari or custom.'
+                        type: array
+                        items:
+                          type: integer
+                          maximum: 16384
+                          minimum: 1
+                          format: int64
+                        maxItems: 32
+                      activation:
+                        description: 'The function after each dense layer. Default: the agent''s.'
+                        enum:
+                        - tanh
+                        - relu
+                        type: string
+                      convolutions:
+                        description: 'For each image, with ReLU; [] treats images as vectors. Default: by the image''s
+                          size.'
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            filters:
+                              description: Output channels.
+                              type: integer
+                              maximum: 4096
+                              minimum: 1
+                              format: int64
+                            size:
+                              description: The kernel's height and width. There is no padding.
+                              type: integer
+                              maximum: 64
+                              minimum: 1
+                              format: int64
+                            stride:
+                              description: 'The distance between two positions of the kernel. Default: 1.'
+                              type: integer
+                              maximum: 64
+                              minimum: 1
+                              default: 1
+                              format: int64
+                          required:
+                          - filters
+                          - size
+                        maxItems: 32
+                      encoders:
+                        description: Other layers for single parts of the observation.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              description: A part of the observation, such as sensors.camera.
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                            convolutions:
+                              description: 'Default: network.convolutions, if it is an image.'
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  filters:
+                                    description: Output channels.
+                                    type: integer
+                                    maximum: 4096
+                                    minimum: 1
+                                    format: int64
+                                  size:
+                                    description: The kernel's height and width. There is no padding.
+                                    type: integer
+                                    maximum: 64
+                                    minimum: 1
+                                    format: int64
+                                  stride:
+                                    description: 'The distance between two positions of the kernel. Default: 1.'
+                                    type: integer
+                                    maximum: 64
+                                    minimum: 1
+                                    default: 1
+                                    format: int64
+                                required:
+                                - filters
+                                - size
+                              maxItems: 32
+                            hidden:
+                              description: 'Its own dense layers. Default: one after convolutions, else none.'
+                              type: array
+                              items:
+                                type: integer
+                                maximum: 16384
+                                minimum: 1
+                                format: int64
+                              maxItems: 32
+                          required:
+                          - key
+                        maxItems: 64
+                      recurrent:
+                        description: A memory before the dense layers, for ppo, impala and dqn.
+                        type: object
+                        properties:
+                          lstm:
+                            description: A long short-term memory.
+                            type: object
+                            properties:
+                              size:
+                                description: 'The number of cells. Default: 64.'
+                                type: integer
+                                maximum: 16384
+                                minimum: 1
+                                default: 64
+                                format: int64
+                        x-kubernetes-validations:
+                        - rule: '[has(self.lstm)].exists_one(given, given)'
+                          message: 'needs exactly one of: lstm'
+                      custom:
+                        description: Called with the observation space; gives a Keras model from observation to
+                          features.
+                        type: object
+                        properties:
+                          entryPoint:
+                            description: What to call, as module:name.
+                            type: string
+                            maxLength: 256
+                            pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                          kwargs:
+                            description: Its keyword arguments.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - entryPoint
+                    x-kubernetes-validations:
+                    - rule: '!has(self.custom) || !has(self.convolutions) && (!has(self.encoders) || size(self.encoders)
+                        == 0)'
+                      message: custom takes the place of convolutions and encoders
+                    default: {}
+                  rollouts:
+                    description: How collecting and learning take turns.
+                    type: object
+                    properties:
+                      mode:
+                        description: 'Sync collects, then learns. Pipelined collects the next batch while learning,
+                          with a policy exactly one version behind. In Async, no worker waits for another. Default:
+                          Sync.'
+                        enum:
+                        - Sync
+                        - Pipelined
+                        - Async
+                        type: string
+                        default: Sync
+                      maxPolicyLag:
+                        description: 'In Async: how many versions old the acting policy may be. Default: 4.'
+                        type: integer
+                        maximum: 1000
+                        minimum: 1
+                        format: int64
+                      compression:
+                        description: 'Of the chunks that workers send. It pays for images that cross a network.
+                          Default: none.'
+                        enum:
+                        - none
+                        - zstd
+                        - lz4
+                        type: string
+                        default: none
+                    x-kubernetes-validations:
+                    - rule: '!has(self.maxPolicyLag) || self.mode == ''Async'''
+                      message: maxPolicyLag needs mode Async
+                    default: {}
+                  workers:
+                    description: The processes that play the environment.
+                    type: object
+                    properties:
+                      replicas:
+                        description: 'Worker pods, or local processes. With 0, one runs in the trainer''s pod. Default:
+                          1.'
+                        type: integer
+                        maximum: 1024
+                        minimum: 0
+                        default: 1
+                        format: int64
+                      envsPerWorker:
+                        description: 'Environments that each worker steps with one forward pass. Default: 8.'
+                        type: integer
+                        maximum: 1024
+                        minimum: 1
+                        default: 8
+                        format: int64
+                      resources:
+                        description: The resources of each worker pod.
+                        type: object
+                        properties:
+                          requests:
+                            description: What the scheduler reserves, by resource.
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                              minimum: 0
+                          limits:
+                            description: What the container may use, by resource.
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                              minimum: 0
+                      podTemplate:
+                        description: A strategic merge patch for each worker pod.
+                        type: object
+                        properties:
+                          metadata:
+                            description: The pod's labels and annotations.
+                            type: object
+                            properties:
+                              labels:
+                                description: Labels to add.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              annotations:
+                                description: Annotations to add.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          spec:
+                            description: Part of a pod's spec. KubeRL's own container is called trainer, or worker.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                    default: {}
+                  trainer:
+                    description: The process that learns.
+                    type: object
+                    properties:
+                      resources:
+                        description: The resources of the trainer pod.
+                        type: object
+                        properties:
+                          requests:
+                            description: What the scheduler reserves, by resource.
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                              minimum: 0
+                          limits:
+                            description: What the container may use, by resource.
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                              minimum: 0
+                      podTemplate:
+                        description: A strategic merge patch for the trainer pod.
+                        type: object
+                        properties:
+                          metadata:
+                            description: The pod's labels and annotations.
+                            type: object
+                            properties:
+                              labels:
+                                description: Labels to add.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              annotations:
+                                description: Annotations to add.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          spec:
+                            description: Part of a pod's spec. KubeRL's own container is called trainer, or worker.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                    default: {}
+                  dataStore:
+                    description: 'Where the run folder is kept. Default: the chart''s, or else {volume: {}}.'
+                    type: object
+                    properties:
+                      volume:
+                        description: 'A PersistentVolumeClaim: a new one, <name>-data, or an existing one. Locally:
+                          a folder.'
+                        type: object
+                        properties:
+                          size:
+                            description: 'The size of the new claim. Default: 1Gi.'
+                            x-kubernetes-int-or-string: true
+                            pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                            minimum: 0
+                          storageClassName:
+                            description: 'The class of the new claim. Default: the cluster''s.'
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          retention:
+                            description: 'What becomes of the new claim when the experiment is deleted. Default:
+                              Keep.'
+                            enum:
+                            - Keep
+                            - Delete
+                            type: string
+                          claimName:
+                            description: An existing claim to use instead of a new one. It is never deleted.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        x-kubernetes-validations:
+                        - rule: '!has(self.claimName) || !(has(self.size) || has(self.storageClassName) || has(self.retention))'
+                          message: claimName names an existing claim; size, storageClassName and retention are for
+                            a new one
+                      nfs:
+                        description: 'A folder on an NFS server. Locally: a folder.'
+                        type: object
+                        properties:
+                          server:
+                            description: The server's host name or IP address, as the nodes reach it.
+                            type: string
+                            maxLength: 261
+                          path:
+                            description: The exported folder, such as /exports/runs.
+                            type: string
+                            maxLength: 1024
+                        required:
+                        - server
+                        - path
+                        x-kubernetes-validations:
+                        - rule: '!has(self.server) || self.server.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\]))$'')'
+                          message: server must be a host name or an IP address, with no scheme, port or path
+                        - rule: self.path.startsWith('/') && !(self.path + '/').contains('/../')
+                          message: path must start with / and hold no ..
+                      s3:
+                        description: A bucket of S3 or of a compatible server, such as MinIO.
+                        type: object
+                        properties:
+                          endpoint:
+                            description: The host or host:port, such as minio:9000 or s3.amazonaws.com.
+                            type: string
+                            maxLength: 261
+                          bucket:
+                            description: A bucket that exists.
+                            type: string
+                            maxLength: 63
+                          prefix:
+                            description: A folder in the bucket, such as team-a/runs.
+                            type: string
+                            maxLength: 256
+                          secure:
+                            description: 'Whether to use HTTPS. Default: true.'
+                            type: boolean
+                            default: true
+                          region:
+                            description: 'The bucket''s region. Default: AWS_REGION, or else the server is asked.'
+                            type: string
+                            maxLength: 63
+                          credentialsSecret:
+                            description: A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_SESSION_TOKEN.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          caSecret:
+                            description: A Secret whose ca.crt is the CA to trust, as PEM.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          cloudIdentity:
+                            description: 'Whether to take keys from the pod''s or the machine''s AWS role. Default:
+                              false.'
+                            type: boolean
+                            default: false
+                        required:
+                        - endpoint
+                        - bucket
+                        x-kubernetes-validations:
+                        - rule: '!has(self.endpoint) || self.endpoint.matches(r''^([^@]*)$'')'
+                          message: endpoint must hold no user or password; put them in the Secret of credentialsSecret
+                        - rule: '!has(self.endpoint) || self.endpoint.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?)$'')'
+                          message: endpoint must be a host or host:port, such as minio:9000, with no scheme or path;
+                            `secure` chooses TLS
+                        - rule: '!has(self.caSecret) || self.secure'
+                          message: 'caSecret needs secure: true'
+                        - rule: '!has(self.bucket) || self.bucket.matches(r''^([a-z0-9][-a-z0-9.]{1,61}[a-z0-9])$'')'
+                          message: bucket must be 3 to 63 lower-case letters, digits, - and .; a folder goes in
+                            prefix
+                        - rule: '!has(self.prefix) || self.prefix.matches(r''^(([-A-Za-z0-9_=][-A-Za-z0-9_=.]*(/[-A-Za-z0-9_=][-A-Za-z0-9_=.]*)*/?)?)$'')'
+                          message: 'prefix must be like team-a/runs: letters, digits and -_=. with no leading /,
+                            and no .. or other leading dot'
+                        - rule: '!has(self.region) || self.region.matches(r''^([A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?)$'')'
+                          message: region must be a name such as eu-west-1
+                        - rule: '!has(self.credentialsSecret) || !self.cloudIdentity'
+                          message: takes its keys from credentialsSecret or from cloudIdentity, not both
+                      redis:
+                        description: A Redis database, which must persist its data and evict nothing.
+                        type: object
+                        properties:
+                          address:
+                            description: The primary's host or host:port. The usual port is 6379.
+                            type: string
+                            maxLength: 261
+                          database:
+                            description: 'The database''s number. Default: 0.'
+                            type: integer
+                            maximum: 2147483647
+                            minimum: 0
+                            default: 0
+                            format: int64
+                          tls:
+                            description: 'Whether to use TLS. Default: false.'
+                            type: boolean
+                            default: false
+                          caSecret:
+                            description: A Secret whose ca.crt is the CA to trust, as PEM.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          credentialsSecret:
+                            description: A Secret with REDIS_PASSWORD and perhaps REDIS_USERNAME.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          channel:
+                            description: A channel on which each new checkpoint is announced, as JSON.
+                            type: string
+                            minLength: 1
+                            maxLength: 256
+                        required:
+                        - address
+                        x-kubernetes-validations:
+                        - rule: '!has(self.address) || self.address.matches(r''^([^@]*)$'')'
+                          message: address must hold no user or password; put them in the Secret of credentialsSecret
+                        - rule: '!has(self.address) || self.address.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?)$'')'
+                          message: address must be a host or host:port, such as redis:6379, with no scheme or path;
+                            `tls` chooses TLS
+                        - rule: '!has(self.caSecret) || self.tls'
+                          message: 'caSecret needs tls: true'
+                    x-kubernetes-validations:
+                    - rule: '[has(self.volume), has(self.nfs), has(self.s3), has(self.redis)].exists_one(given,
+                        given)'
+                      message: 'needs exactly one of: volume, nfs, s3, redis'
+                  checkpoints:
+                    description: Snapshots that a run resumes from.
+                    type: object
+                    properties:
+                      every:
+                        description: 'When to write one, besides at the end and on SIGTERM. Default: {seconds: 60}.'
+                        type: object
+                        properties:
+                          steps:
+                            description: Each time this many more steps have been taken.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          episodes:
+                            description: Each time this many more episodes have ended.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          updates:
+                            description: Each time the learner has made this many more updates.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          seconds:
+                            description: Each time this many more seconds have been trained.
+                            type: number
+                            exclusiveMinimum: true
+                            minimum: 0
+                        x-kubernetes-validations:
+                        - rule: '[has(self.steps), has(self.episodes), has(self.updates), has(self.seconds)].exists_one(given,
+                            given)'
+                          message: 'needs exactly one of: steps, episodes, updates, seconds'
+                      keep:
+                        description: 'How many of the newest to keep. The best is always kept. Default: 3.'
+                        type: integer
+                        maximum: 1000
+                        minimum: 1
+                        default: 3
+                        format: int64
+                      keepEvery:
+                        description: Also keeps the first checkpoint of each such interval.
+                        type: object
+                        properties:
+                          steps:
+                            description: Each time this many more steps have been taken.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          episodes:
+                            description: Each time this many more episodes have ended.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          updates:
+                            description: Each time the learner has made this many more updates.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          seconds:
+                            description: Each time this many more seconds have been trained.
+                            type: number
+                            exclusiveMinimum: true
+                            minimum: 0
+                        x-kubernetes-validations:
+                        - rule: '[has(self.steps), has(self.episodes), has(self.updates), has(self.seconds)].exists_one(given,
+                            given)'
+                          message: 'needs exactly one of: steps, episodes, updates, seconds'
+                    default: {}
+                  initFrom:
+                    description: Starts from another run's checkpoint.
+                    type: object
+                    properties:
+                      run:
+                        description: The other experiment's status.runFolder. Locally also a folder or a store's
+                          URL.
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
+                      checkpoint:
+                        description: 'best, latest or a checkpoint''s name. Default: best.'
+                        type: string
+                        minLength: 1
+                        maxLength: 64
+                        default: best
+                      restore:
+                        description: 'Weights starts a new run from the other''s policy. All carries the other run
+                          on, with its counters and optimizer; stop.steps is then the total. Default: Weights.'
+                        enum:
+                        - Weights
+                        - All
+                        type: string
+                        default: Weights
+                      dataStore:
+                        description: 'Where that run is kept. Default: as this one.'
+                        type: object
+                        properties:
+                          volume:
+                            description: 'A PersistentVolumeClaim: a new one, <name>-data, or an existing one. Locally:
+                              a folder.'
+                            type: object
+                            properties:
+                              size:
+                                description: 'The size of the new claim. Default: 1Gi.'
+                                x-kubernetes-int-or-string: true
+                                pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                minimum: 0
+                              storageClassName:
+                                description: 'The class of the new claim. Default: the cluster''s.'
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              retention:
+                                description: 'What becomes of the new claim when the experiment is deleted. Default:
+                                  Keep.'
+                                enum:
+                                - Keep
+                                - Delete
+                                type: string
+                              claimName:
+                                description: An existing claim to use instead of a new one. It is never deleted.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            x-kubernetes-validations:
+                            - rule: '!has(self.claimName) || !(has(self.size) || has(self.storageClassName) || has(self.retention))'
+                              message: claimName names an existing claim; size, storageClassName and retention are
+                                for a new one
+                          nfs:
+                            description: 'A folder on an NFS server. Locally: a folder.'
+                            type: object
+                            properties:
+                              server:
+                                description: The server's host name or IP address, as the nodes reach it.
+                                type: string
+                                maxLength: 261
+                              path:
+                                description: The exported folder, such as /exports/runs.
+                                type: string
+                                maxLength: 1024
+                            required:
+                            - server
+                            - path
+                            x-kubernetes-validations:
+                            - rule: '!has(self.server) || self.server.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\]))$'')'
+                              message: server must be a host name or an IP address, with no scheme, port or path
+                            - rule: self.path.startsWith('/') && !(self.path + '/').contains('/../')
+                              message: path must start with / and hold no ..
+                          s3:
+                            description: A bucket of S3 or of a compatible server, such as MinIO.
+                            type: object
+                            properties:
+                              endpoint:
+                                description: The host or host:port, such as minio:9000 or s3.amazonaws.com.
+                                type: string
+                                maxLength: 261
+                              bucket:
+                                description: A bucket that exists.
+                                type: string
+                                maxLength: 63
+                              prefix:
+                                description: A folder in the bucket, such as team-a/runs.
+                                type: string
+                                maxLength: 256
+                              secure:
+                                description: 'Whether to use HTTPS. Default: true.'
+                                type: boolean
+                                default: true
+                              region:
+                                description: 'The bucket''s region. Default: AWS_REGION, or else the server is asked.'
+                                type: string
+                                maxLength: 63
+                              credentialsSecret:
+                                description: A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps
+                                  AWS_SESSION_TOKEN.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              caSecret:
+                                description: A Secret whose ca.crt is the CA to trust, as PEM.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              cloudIdentity:
+                                description: 'Whether to take keys from the pod''s or the machine''s AWS role. Default:
+                                  false.'
+                                type: boolean
+                                default: false
+                            required:
+                            - endpoint
+                            - bucket
+                            x-kubernetes-validations:
+                            - rule: '!has(self.endpoint) || self.endpoint.matches(r''^([^@]*)$'')'
+                              message: endpoint must hold no user or password; put them in the Secret of credentialsSecret
+                            - rule: '!has(self.endpoint) || self.endpoint.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?)$'')'
+                              message: endpoint must be a host or host:port, such as minio:9000, with no scheme
+                                or path; `secure` chooses TLS
+                            - rule: '!has(self.caSecret) || self.secure'
+                              message: 'caSecret needs secure: true'
+                            - rule: '!has(self.bucket) || self.bucket.matches(r''^([a-z0-9][-a-z0-9.]{1,61}[a-z0-9])$'')'
+                              message: bucket must be 3 to 63 lower-case letters, digits, - and .; a folder goes
+                                in prefix
+                            - rule: '!has(self.prefix) || self.prefix.matches(r''^(([-A-Za-z0-9_=][-A-Za-z0-9_=.]*(/[-A-Za-z0-9_=][-A-Za-z0-9_=.]*)*/?)?)$'')'
+                              message: 'prefix must be like team-a/runs: letters, digits and -_=. with no leading
+                                /, and no .. or other leading dot'
+                            - rule: '!has(self.region) || self.region.matches(r''^([A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?)$'')'
+                              message: region must be a name such as eu-west-1
+                            - rule: '!has(self.credentialsSecret) || !self.cloudIdentity'
+                              message: takes its keys from credentialsSecret or from cloudIdentity, not both
+                          redis:
+                            description: A Redis database, which must persist its data and evict nothing.
+                            type: object
+                            properties:
+                              address:
+                                description: The primary's host or host:port. The usual port is 6379.
+                                type: string
+                                maxLength: 261
+                              database:
+                                description: 'The database''s number. Default: 0.'
+                                type: integer
+                                maximum: 2147483647
+                                minimum: 0
+                                default: 0
+                                format: int64
+                              tls:
+                                description: 'Whether to use TLS. Default: false.'
+                                type: boolean
+                                default: false
+                              caSecret:
+                                description: A Secret whose ca.crt is the CA to trust, as PEM.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              credentialsSecret:
+                                description: A Secret with REDIS_PASSWORD and perhaps REDIS_USERNAME.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              channel:
+                                description: A channel on which each new checkpoint is announced, as JSON.
+                                type: string
+                                minLength: 1
+                                maxLength: 256
+                            required:
+                            - address
+                            x-kubernetes-validations:
+                            - rule: '!has(self.address) || self.address.matches(r''^([^@]*)$'')'
+                              message: address must hold no user or password; put them in the Secret of credentialsSecret
+                            - rule: '!has(self.address) || self.address.matches(r''^(([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?)$'')'
+                              message: address must be a host or host:port, such as redis:6379, with no scheme or
+                                path; `tls` chooses TLS
+                            - rule: '!has(self.caSecret) || self.tls'
+                              message: 'caSecret needs tls: true'
+                        x-kubernetes-validations:
+                        - rule: '[has(self.volume), has(self.nfs), has(self.s3), has(self.redis)].exists_one(given,
+                            given)'
+                          message: 'needs exactly one of: volume, nfs, s3, redis'
+                    required:
+                    - run
+                    x-kubernetes-validations:
+                    - rule: '!has(self.dataStore) || !(has(self.dataStore.redis) && has(self.dataStore.redis.channel)
+                        || has(self.dataStore.volume) && (has(self.dataStore.volume.size) || has(self.dataStore.volume.storageClassName)
+                        || has(self.dataStore.volume.retention)))'
+                      message: dataStore is only read, so it takes no size, storageClassName, retention or channel
+                  runId:
+                    description: 'Names the run folder. Default: the object''s uid, or locally a hash of the immutable
+                      fields. With it, an object that is made again resumes.'
+                    type: string
+                    maxLength: 63
+                    pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                  evaluation:
+                    description: Measures a frozen copy of the policy, beside the training.
+                    type: object
+                    properties:
+                      every:
+                        description: 'When to evaluate, besides at the end. Default: {seconds: 60}, or {steps: 10000}
+                          with stop.evaluationReturn.'
+                        type: object
+                        properties:
+                          steps:
+                            description: Each time this many more steps have been taken.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          episodes:
+                            description: Each time this many more episodes have ended.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          updates:
+                            description: Each time the learner has made this many more updates.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          seconds:
+                            description: Each time this many more seconds have been trained.
+                            type: number
+                            exclusiveMinimum: true
+                            minimum: 0
+                        x-kubernetes-validations:
+                        - rule: '[has(self.steps), has(self.episodes), has(self.updates), has(self.seconds)].exists_one(given,
+                            given)'
+                          message: 'needs exactly one of: steps, episodes, updates, seconds'
+                      episodes:
+                        description: 'Episodes in each evaluation. Default: 10.'
+                        type: integer
+                        maximum: 10000
+                        minimum: 1
+                        default: 10
+                        format: int64
+                      deterministic:
+                        description: 'Takes the most likely action instead of sampling one. Default: true.'
+                        type: boolean
+                        default: true
+                      environment:
+                        description: What differs from training's environment.
+                        type: object
+                        properties:
+                          id:
+                            description: Another environment, with the same spaces.
+                            type: string
+                            minLength: 1
+                            maxLength: 256
+                          kwargs:
+                            description: Merged over environment.kwargs.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          maxEpisodeSteps:
+                            description: Another time limit.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          wrappers:
+                            description: Instead of environment.wrappers; [] for none.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                entryPoint:
+                                  description: What to call, as module:name.
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                                kwargs:
+                                  description: Its keyword arguments.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - entryPoint
+                            maxItems: 32
+                    default: {}
+                  logging:
+                    description: The trainer's log.
+                    type: object
+                    properties:
+                      every:
+                        description: 'When to log a line of progress. Default: {seconds: 5}.'
+                        type: object
+                        properties:
+                          steps:
+                            description: Each time this many more steps have been taken.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          episodes:
+                            description: Each time this many more episodes have ended.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          updates:
+                            description: Each time the learner has made this many more updates.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          seconds:
+                            description: Each time this many more seconds have been trained.
+                            type: number
+                            exclusiveMinimum: true
+                            minimum: 0
+                        x-kubernetes-validations:
+                        - rule: '[has(self.steps), has(self.episodes), has(self.updates), has(self.seconds)].exists_one(given,
+                            given)'
+                          message: 'needs exactly one of: steps, episodes, updates, seconds'
+                    default: {}
+                  summaries:
+                    description: The history in the run folder.
+                    type: object
+                    properties:
+                      every:
+                        description: 'When to add a row to the history and to TensorBoard. Default: {steps: 1000}.'
+                        type: object
+                        properties:
+                          steps:
+                            description: Each time this many more steps have been taken.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          episodes:
+                            description: Each time this many more episodes have ended.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          updates:
+                            description: Each time the learner has made this many more updates.
+                            type: integer
+                            maximum: 9007199254740992
+                            minimum: 1
+                            format: int64
+                          seconds:
+                            description: Each time this many more seconds have been trained.
+                            type: number
+                            exclusiveMinimum: true
+                            minimum: 0
+                        x-kubernetes-validations:
+                        - rule: '[has(self.steps), has(self.episodes), has(self.updates), has(self.seconds)].exists_one(given,
+                            given)'
+                          message: 'needs exactly one of: steps, episodes, updates, seconds'
+                    default: {}
+                  hooks:
+                    description: Subclasses of kuberl.Hook, or functions of the run.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        entryPoint:
+                          description: What to call, as module:name.
+                          type: string
+                          maxLength: 256
+                          pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                        kwargs:
+                          description: Its keyword arguments.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        every:
+                          description: 'When its on_fire is called. Default: after every update.'
+                          type: object
+                          properties:
+                            steps:
+                              description: Each time this many more steps have been taken.
+                              type: integer
+                              maximum: 9007199254740992
+                              minimum: 1
+                              format: int64
+                            episodes:
+                              description: Each time this many more episodes have ended.
+                              type: integer
+                              maximum: 9007199254740992
+                              minimum: 1
+                              format: int64
+                            updates:
+                              description: Each time the learner has made this many more updates.
+                              type: integer
+                              maximum: 9007199254740992
+                              minimum: 1
+                              format: int64
+                            seconds:
+                              description: Each time this many more seconds have been trained.
+                              type: number
+                              exclusiveMinimum: true
+                              minimum: 0
+                          x-kubernetes-validations:
+                          - rule: '[has(self.steps), has(self.episodes), has(self.updates), has(self.seconds)].exists_one(given,
+                              given)'
+                            message: 'needs exactly one of: steps, episodes, updates, seconds'
+                      required:
+                      - entryPoint
+                    maxItems: 64
+                  stop:
+                    description: 'When the run is complete: whichever comes first.'
+                    type: object
+                    properties:
+                      steps:
+                        description: Stops after the update that reaches this many steps.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      episodes:
+                        description: Stops after the update that reaches this many episodes.
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 1
+                        format: int64
+                      evaluationReturn:
+                        description: Stops when an evaluation reaches this mean return; its weights are the final
+                          policy.
+                        type: number
+                    x-kubernetes-validations:
+                    - rule: has(self.steps) || has(self.episodes) || has(self.evaluationReturn)
+                      message: 'needs at least one of: steps, episodes, evaluationReturn'
+                  failurePolicy:
+                    description: What to do about faults.
+                    type: object
+                    properties:
+                      onNaN:
+                        description: 'When an update gives NaN, Fail fails the run; Stop completes it with the last
+                          good weights. Default: Fail.'
+                        enum:
+                        - Fail
+                        - Stop
+                        type: string
+                        default: Fail
+                      maxEnvironmentErrors:
+                        description: 'How often environments may raise, return nonsense or hang, and be rebuilt.
+                          One more, in the life of one trainer, fails the run. Default: 3.'
+                        type: integer
+                        maximum: 9007199254740992
+                        minimum: 0
+                        default: 3
+                        format: int64
+                      stepTimeoutSeconds:
+                        description: 'How long a worker may take to build its environments, or to step them once.
+                          Default: 300.0.'
+                        type: number
+                        maximum: 1000000.0
+                        exclusiveMinimum: true
+                        default: 300.0
+                        minimum: 0
+                      progressDeadlineSeconds:
+                        description: 'On a cluster, how long a trainer may get no step and make no update before
+                          it counts as crashed. Waiting for an evaluation, the store or a node for the workers does
+                          not count. Default: 1800.'
+                        type: integer
+                        maximum: 2147483647
+                        minimum: 10
+                        default: 1800
+                        format: int64
+                    default: {}
+                  code:
+                    description: Your own modules. The run keeps a copy, which every pod uses.
+                    type: object
+                    properties:
+                      configMap:
+                        description: Holds files, or one .zip or .tar.gz. Locally, the manifest's folder takes its
+                          place.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      requirements:
+                        description: Packages for pip to add, from the code's wheels/ folder if it has one, else
+                          from the index.
+                        type: array
+                        items:
+                          type: string
+                          maxLength: 256
+                          pattern: ^[A-Za-z0-9][ -~]*$
+                        maxItems: 64
+                  setup:
+                    description: Functions that every process calls first.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        entryPoint:
+                          description: What to call, as module:name.
+                          type: string
+                          maxLength: 256
+                          pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                        kwargs:
+                          description: Its keyword arguments.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - entryPoint
+                    maxItems: 64
+                  image:
+                    description: 'The image of every pod. Default: the chart''s.'
+                    type: string
+                    maxLength: 512
+                    pattern: ^[!-~]+$
+                  env:
+                    description: Variables for every pod.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          description: The variable's name.
+                          type: string
+                          maxLength: 253
+                          pattern: ^[ -<>-~]+$
+                        value:
+                          description: Its value.
+                          type: string
+                        valueFrom:
+                          description: Where its value comes from.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret.
+                              type: object
+                              properties:
+                                name:
+                                  description: The object's name, in the experiment's namespace.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                optional:
+                                  description: Lets the pod start without it.
+                                  type: boolean
+                                key:
+                                  description: The key to read.
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 253
+                              required:
+                              - name
+                              - key
+                            configMapKeyRef:
+                              description: A key of a ConfigMap.
+                              type: object
+                              properties:
+                                name:
+                                  description: The object's name, in the experiment's namespace.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                optional:
+                                  description: Lets the pod start without it.
+                                  type: boolean
+                                key:
+                                  description: The key to read.
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 253
+                              required:
+                              - name
+                              - key
+                            fieldRef:
+                              description: A field of the pod.
+                              type: object
+                              properties:
+                                fieldPath:
+                                  description: A field of the pod, such as metadata.name.
+                                  type: string
+                                  maxLength: 512
+                                apiVersion:
+                                  description: The version in which it is spelt.
+                                  type: string
+                                  maxLength: 64
+                              required:
+                              - fieldPath
+                            resourceFieldRef:
+                              description: A request or limit.
+                              type: object
+                              properties:
+                                resource:
+                                  description: A resource of the container, such as limits.cpu.
+                                  type: string
+                                  maxLength: 253
+                                divisor:
+                                  description: The unit of the value.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$
+                                  minimum: 0
+                              required:
+                              - resource
+                          x-kubernetes-validations:
+                          - rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(given,
+                              given)'
+                            message: 'needs exactly one of: secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef'
+                      required:
+                      - name
+                      x-kubernetes-validations:
+                      - rule: '!(has(self.value) && has(self.valueFrom))'
+                        message: takes value or valueFrom, not both
+                    maxItems: 256
+                  envFrom:
+                    description: Secrets and ConfigMaps as variables for every pod.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        secretRef:
+                          description: A Secret, each key a variable.
+                          type: object
+                          properties:
+                            name:
+                              description: The object's name, in the experiment's namespace.
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            optional:
+                              description: Lets the pod start without it.
+                              type: boolean
+                          required:
+                          - name
+                        configMapRef:
+                          description: A ConfigMap, each key a variable.
+                          type: object
+                          properties:
+                            name:
+                              description: The object's name, in the experiment's namespace.
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            optional:
+                              description: Lets the pod start without it.
+                              type: boolean
+                          required:
+                          - name
+                        prefix:
+                          description: Put before each name.
+                          type: string
+                          maxLength: 253
+                      x-kubernetes-validations:
+                      - rule: '[has(self.secretRef), has(self.configMapRef)].exists_one(given, given)'
+                        message: 'needs exactly one of: secretRef, configMapRef'
+                    maxItems: 64
+                  serviceAccountName:
+                    description: The service account of every pod.
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  imagePullSecrets:
+                    description: Secrets for pulling the image.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          description: The object's name, in the experiment's namespace.
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      required:
+                      - name
+                    maxItems: 64
+                  backoffLimit:
+                    description: 'How often a crashed trainer is started again. Evictions do not count. Default:
+                      3.'
+                    type: integer
+                    maximum: 1000
+                    minimum: 0
+                    default: 3
+                    format: int64
+                  suspend:
+                    description: 'On a cluster, writes a checkpoint and frees every pod, until unset. Default: false.'
+                    type: boolean
+                    default: false
+                  activeDeadlineSeconds:
+                    description: On a cluster, fails the run this long after it was made or resumed.
+                    type: integer
+                    maximum: 2147483647
+                    minimum: 1
+                    format: int64
+                  ttlSecondsAfterFinished:
+                    description: On a cluster, deletes the experiment this long after its end.
+                    type: integer
+                    maximum: 2147483647
+                    minimum: 0
+                    format: int64
+                required:
+                - environment
+                - agent
+                - stop
+                x-kubernetes-validations:
+                - rule: has(self.stop.steps) || (!has(self.agent.ppo) || !has(self.agent.ppo.schedules.learningRate)
+                    || has(self.agent.ppo.schedules.learningRate.overSteps)) && (!has(self.agent.ppo) || !has(self.agent.ppo.schedules.entropyCoefficient)
+                    || has(self.agent.ppo.schedules.entropyCoefficient.overSteps)) && (!has(self.agent.ppo) || !has(self.agent.ppo.schedules.clipRange)
+                    || has(self.agent.ppo.schedules.clipRange.overSteps)) && (!has(self.agent.impala) || !has(self.agent.impala.schedules.learningRate)
+                    || has(self.agent.impala.schedules.learningRate.overSteps)) && (!has(self.agent.impala) || !has(self.agent.impala.schedules.entropyCoefficient)
+                    || has(self.agent.impala.schedules.entropyCoefficient.overSteps)) && (!has(self.agent.dqn) ||
+                    !has(self.agent.dqn.schedules.learningRate) || has(self.agent.dqn.schedules.learningRate.overSteps))
+                    && (!has(self.agent.sac) || !has(self.agent.sac.schedules.learningRate) || has(self.agent.sac.schedules.learningRate.overSteps))
+                    && (!has(self.agent.td3) || !has(self.agent.td3.schedules.learningRate) || has(self.agent.td3.schedules.learningRate.overSteps))
+                    && (!has(self.agent.shooting) || !has(self.agent.shooting.schedules.learningRate) || has(self.agent.shooting.schedules.learningRate.overSteps))
+                    && (!has(self.agent.mcts) || !has(self.agent.mcts.schedules.learningRate) || has(self.agent.mcts.schedules.learningRate.overSteps))
+                  message: a schedule needs overSteps, or else stop.steps
+                - rule: has(self.seed) == has(oldSelf.seed) && (!has(self.seed) || self.seed == oldSelf.seed)
+                  message: seed defines the learning and cannot change; make a new experiment
+                  fieldPath: .seed
+                - rule: has(self.environment) == has(oldSelf.environment) && (!has(self.environment) || self.environment
+                    == oldSelf.environment)
+                  message: environment defines the learning and cannot change; make a new experiment
+                  fieldPath: .environment
+                - rule: has(self.filters) == has(oldSelf.filters) && (!has(self.filters) || self.filters == oldSelf.filters)
+                  message: filters defines the learning and cannot change; make a new experiment
+                  fieldPath: .filters
+                - rule: has(self.agent) == has(oldSelf.agent) && (!has(self.agent) || self.agent == oldSelf.agent)
+                  message: agent defines the learning and cannot change; make a new experiment
+                  fieldPath: .agent
+                - rule: has(self.network) == has(oldSelf.network) && (!has(self.network) || self.network == oldSelf.network)
+                  message: network defines the learning and cannot change; make a new experiment
+                  fieldPath: .network
+                - rule: has(self.rollouts) == has(oldSelf.rollouts) && (!has(self.rollouts) || self.rollouts ==
+                    oldSelf.rollouts)
+                  message: rollouts defines the learning and cannot change; make a new experiment
+                  fieldPath: .rollouts
+                - rule: has(self.code) == has(oldSelf.code) && (!has(self.code) || self.code == oldSelf.code)
+                  message: code defines the learning and cannot change; make a new experiment
+                  fieldPath: .code
+                - rule: has(self.setup) == has(oldSelf.setup) && (!has(self.setup) || self.setup == oldSelf.setup)
+                  message: setup defines the learning and cannot change; make a new experiment
+                  fieldPath: .setup
+                - rule: has(self.initFrom) == has(oldSelf.initFrom) && (!has(self.initFrom) || self.initFrom ==
+                    oldSelf.initFrom)
+                  message: initFrom defines the learning and cannot change; make a new experiment
+                  fieldPath: .initFrom
+                - rule: has(self.runId) == has(oldSelf.runId) && (!has(self.runId) || self.runId == oldSelf.runId)
+                  message: runId defines the learning and cannot change; make a new experiment
+                  fieldPath: .runId
+                - rule: has(self.dataStore) == has(oldSelf.dataStore) && (!has(self.dataStore) || self.dataStore
+                    == oldSelf.dataStore)
+                  message: dataStore defines the learning and cannot change; make a new experiment
+                  fieldPath: .dataStore
+              parameters:
+                description: What differs between trials. With none, there is one trial.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    path:
+                      description: A field of the template, such as agent.ppo.epochs.
+                      type: string
+                      minLength: 1
+                      maxLength: 256
+                    values:
+                      description: The values to try, of any type. null unsets the field.
+                      type: array
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                        nullable: true
+                      minItems: 1
+                      maxItems: 1000
+                    range:
+                      description: Numbers to try, instead of values.
+                      type: object
+                      properties:
+                        low:
+                          description: The lowest value.
+                          type: number
+                        high:
+                          description: The highest value.
+                          type: number
+                        log:
+                          description: 'Spreads the values evenly over orders of magnitude. Default: false.'
+                          type: boolean
+                          default: false
+                        integer:
+                          description: 'Whole numbers only. A field that takes no others implies it. Default: false.'
+                          type: boolean
+                          default: false
+                        points:
+                          description: Takes so many evenly spread values. A grid needs it.
+                          type: integer
+                          maximum: 1000
+                          minimum: 2
+                          format: int64
+                      required:
+                      - low
+                      - high
+                      x-kubernetes-validations:
+                      - rule: self.low < self.high
+                        message: 'is empty: low must be below high'
+                      - rule: '!self.log || self.low > 0.0'
+                        message: log needs low above 0
+                  required:
+                  - path
+                maxItems: 32
+              search:
+                description: 'How trials are chosen. Default: {grid: {}}.'
+                type: object
+                properties:
+                  grid:
+                    description: Every combination; the last parameter changes fastest.
+                    type: object
+                    properties: {}
+                  random:
+                    description: Independent draws.
+                    type: object
+                    properties:
+                      trials:
+                        description: How many trials to make.
+                        type: integer
+                        maximum: 1000
+                        minimum: 1
+                        format: int64
+                      seed:
+                        description: 'Seeds the choice of trials. Default: 0.'
+                        type: integer
+                        maximum: 4294967295
+                        minimum: 0
+                        default: 0
+                        format: int64
+                    required:
+                    - trials
+                  tpe:
+                    description: Draws near what did well, by a tree-structured Parzen estimator.
+                    type: object
+                    properties:
+                      trials:
+                        description: How many trials to make.
+                        type: integer
+                        maximum: 1000
+                        minimum: 1
+                        format: int64
+                      seed:
+                        description: 'Seeds the choice of trials. Default: 0.'
+                        type: integer
+                        maximum: 4294967295
+                        minimum: 0
+                        default: 0
+                        format: int64
+                      startupTrials:
+                        description: 'Random trials before it uses their results. Default: 10.'
+                        type: integer
+                        maximum: 1000
+                        minimum: 1
+                        default: 10
+                        format: int64
+                    required:
+                    - trials
+                x-kubernetes-validations:
+                - rule: '[has(self.grid), has(self.random), has(self.tpe)].exists_one(given, given)'
+                  message: 'needs exactly one of: grid, random, tpe'
+              seeds:
+                description: 'Each trial has one run for each. Default: the template''s seed.'
+                type: array
+                items:
+                  type: integer
+                  maximum: 4294967295
+                  minimum: 0
+                  format: int64
+                minItems: 1
+                maxItems: 100
+              objective:
+                description: Its mean over the seeds ranks a trial.
+                type: object
+                properties:
+                  figure:
+                    description: 'A figure of each run''s result. Default: evaluationReturn.'
+                    enum:
+                    - evaluationReturn
+                    - bestEvaluationReturn
+                    - meanReturn
+                    - steps
+                    - episodes
+                    - seconds
+                    - stepsPerSecond
+                    type: string
+                    default: evaluationReturn
+                  goal:
+                    description: 'Which way is better. Default: Maximize.'
+                    enum:
+                    - Maximize
+                    - Minimize
+                    type: string
+                    default: Maximize
+                default: {}
+              parallelism:
+                description: 'Runs at a time. Default: 1.'
+                type: integer
+                maximum: 1000
+                minimum: 1
+                default: 1
+                format: int64
+              maxFailedTrials:
+                description: 'One more fails the sweep. Default: 3.'
+                type: integer
+                maximum: 1000
+                minimum: 0
+                default: 3
+                format: int64
+              keepBest:
+                description: 'On a cluster''s volume store, only so many trials keep their claims. Default: 3.'
+                type: integer
+                maximum: 1000
+                minimum: 1
+                default: 3
+                format: int64
+              suspend:
+                description: 'On a cluster, suspends the runs and starts no new one, until unset. Default: false.'
+                type: boolean
+                default: false
+              ttlSecondsAfterFinished:
+                description: On a cluster, deletes the sweep and its runs this long after its end.
+                type: integer
+                maximum: 2147483647
+                minimum: 0
+                format: int64
+            required:
+            - template
+            x-kubernetes-validations:
+            - rule: '!self.template.suspend && !has(self.template.ttlSecondsAfterFinished)'
+              message: suspend and ttlSecondsAfterFinished belong to the sweep, not to its template
+            - rule: '!has(self.seeds) || self.seeds.all(seed, self.seeds.exists_one(other, other == seed))'
+              message: seeds must differ
+            - rule: has(self.parameters) == has(oldSelf.parameters) && (!has(self.parameters) || self.parameters
+                == oldSelf.parameters)
+              message: parameters defines the learning and cannot change; make a new experiment
+              fieldPath: .parameters
+            - rule: has(self.search) == has(oldSelf.search) && (!has(self.search) || self.search == oldSelf.search)
+              message: search defines the learning and cannot change; make a new experiment
+              fieldPath: .search
+            - rule: has(self.seeds) == has(oldSelf.seeds) && (!has(self.seeds) || self.seeds == oldSelf.seeds)
+              message: seeds defines the learning and cannot change; make a new experiment
+              fieldPath: .seeds
+            - rule: has(self.objective) == has(oldSelf.objective) && (!has(self.objective) || self.objective ==
+                oldSelf.objective)
+              message: objective defines the learning and cannot change; make a new experiment
+              fieldPath: .objective
+            description: What to try, and how to choose.
+          status:
+            type: object
+            properties:
+              phase:
+                description: Where it is in its life.
+                enum:
+                - Pending
+                - Running
+                - Suspended
+                - Succeeded
+                - Failed
+                type: string
+              conditions:
+                description: Complete, Failed and Suspended are as on a Job. Ready is true while all runs as it
+                  should, and otherwise names what is in the way.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                      maxLength: 64
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      type: string
+                      maxLength: 128
+                    message:
+                      description: The cause, for people.
+                      type: string
+                      maxLength: 4096
+                    observedGeneration:
+                      description: The generation of the spec that it describes.
+                      type: integer
+                      format: int64
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                      format: date-time
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              startTime:
+                description: When it was first seen, or last resumed.
+                type: string
+                format: date-time
+              completionTime:
+                description: When it succeeded or failed.
+                type: string
+                format: date-time
+              trials:
+                description: How far it is.
+                type: object
+                properties:
+                  total:
+                    description: Trials in all.
+                    type: integer
+                    format: int64
+                  running:
+                    description: Those that have begun and not ended.
+                    type: integer
+                    format: int64
+                  succeeded:
+                    description: Those whose every run succeeded.
+                    type: integer
+                    format: int64
+                  failed:
+                    description: The others that have ended.
+                    type: integer
+                    format: int64
+                required:
+                - total
+                - running
+                - succeeded
+                - failed
+              best:
+                description: The best trial so far. Of equals, the earliest.
+                type: object
+                properties:
+                  trial:
+                    description: Its number.
+                    type: integer
+                    format: int64
+                  parameters:
+                    description: Its values, by path.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  objective:
+                    description: The mean over its seeds.
+                    type: number
+                required:
+                - trial
+                - parameters
+                - objective
+              results:
+                description: Each trial that has ended.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    trial:
+                      description: Its number, from 0.
+                      type: integer
+                      format: int64
+                    objective:
+                      description: The mean over its seeds. A failed trial has none.
+                      type: number
+                  required:
+                  - trial
+              failures:
+                description: The first ten trials that failed.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    trial:
+                      description: Its number.
+                      type: integer
+                      format: int64
+                    message:
+                      description: Why its first failed run failed.
+                      type: string
+                      maxLength: 300
+                  required:
+                  - trial
+                  - message
+              startedRuns:
+                description: Runs start in order, and none of these starts again.
+                type: integer
+                format: int64
+              definition:
+                description: A digest of the parameters, as they were at the start.
+                type: string
+            description: What the operator has observed.
+        x-kubernetes-validations:
+        - rule: size(self.metadata.name) <= 48 && self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+          message: name must start with a letter, hold only a-z, 0-9 and '-', end with a letter or digit, and have
+            at most 48 characters
+        - rule: size(self.metadata.name) <= 35
+          message: a sweep's name has at most 35 characters

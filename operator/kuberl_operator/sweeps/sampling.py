@@ -1,0 +1,57 @@
+"""Proposes a trial's parameters. Each proposal is a function of its number and of earlier results alone."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+from kuberl_api.sweep import Range, Tpe
+from kuberl_api.trials import Parameters, Space, tidy
+
+
+def propose(space: Space, trial: int, history: Sequence[tuple[Parameters, float]]) -> Parameters:
+    if not space.sampler:
+        return space.grid_point(trial)
+    import optuna  # It brings NumPy and SQLAlchemy, which an operator without such a sweep never needs.
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    # A sampler of its own for each trial, so that there is no state to lose.
+    seed = int.from_bytes(hashlib.sha256(f"{space.sampler.seed} {trial}".encode()).digest()[:4])
+    sampler = (
+        optuna.samplers.TPESampler(seed=seed, n_startup_trials=1) if history else optuna.samplers.RandomSampler(seed)
+    )
+    study = optuna.create_study(
+        sampler=sampler, direction="maximize" if space.spec.objective.goal == "Maximize" else "minimize"
+    )
+    distributions = {path: _distribution(choices) for path, choices in space.choices.items()}
+    for parameters, objective in history:
+        drawn = {
+            path: choices.index(parameters[path]) if isinstance(choices, list) else parameters[path]
+            for path, choices in space.choices.items()
+        }
+        study.add_trial(optuna.trial.create_trial(params=drawn, distributions=distributions, value=objective))
+    drawn = study.ask(distributions).params
+    return {
+        path: choices[drawn[path]] if isinstance(choices, list) else tidy(choices, drawn[path])
+        for path, choices in space.choices.items()
+    }
+
+
+def trials_to_hear(space: Space, trial: int) -> int:
+    """How many of the first trials a proposal waits for and learns from.
+
+    Not whichever have ended: that would make the search depend on timing, and on restarts.
+    """
+    if not isinstance(space.sampler, Tpe) or trial < space.sampler.startup_trials:
+        return 0
+    beside_it = -(-(space.spec.parallelism - 1) // len(space.spec.every_seed))
+    return max(1, trial - beside_it)
+
+
+def _distribution(choices: list[Any] | Range) -> Any:
+    from optuna import distributions
+
+    if isinstance(choices, list):  # By place, since a value may be a list or a map.
+        return distributions.CategoricalDistribution(range(len(choices)))
+    if choices.integer:
+        return distributions.IntDistribution(int(choices.low), int(choices.high), choices.log)
+    return distributions.FloatDistribution(choices.low, choices.high, choices.log)

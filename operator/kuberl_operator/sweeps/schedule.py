@@ -1,0 +1,148 @@
+"""From a sweep's runs so far to its results, and to the runs that start next."""
+
+import statistics
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import Spec
+from kuberl_api.report import Outcome
+from kuberl_api.sweep import MAX_FAILURE_LENGTH, Best, Counts, Objective, SweepStatus, TrialFailure, TrialResult
+from kuberl_api.trials import Parameters, Space, describe
+from kuberl_operator.sweeps import sampling
+
+_FAILURES_TOLD = 10
+# In one look, so that a large sweep holds up nothing else.
+_MOST_STARTS = 20
+
+
+class RunKey(NamedTuple):
+    trial: int
+    place: int  # Of its seed.
+
+
+class RunState(NamedTuple):
+    parameters: Parameters
+    phase: str = "Running"
+    figure: float | None = None
+    message: str = ""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+
+class Start(NamedTuple):
+    key: RunKey
+    parameters: Parameters
+    spec: Spec
+
+
+def ranked(results: Iterable[TrialResult], objective: Objective) -> list[TrialResult]:
+    """Those that succeeded, the best first."""
+    sign = -1 if objective.goal == "Maximize" else 1
+    succeeded = (result for result in results if result.objective is not None)
+    return sorted(succeeded, key=lambda result: (sign * (result.objective or 0), result.trial))
+
+
+class Schedule:
+    """A run that was started must be among `runs` at the next look. One that is missing later was deleted."""
+
+    def __init__(self, space: Space, stored: SweepStatus, runs: Mapping[RunKey, RunState]) -> None:
+        self._space, self._spec, self._runs, self._seeds = space, space.spec, runs, space.spec.every_seed
+        self._results = {result.trial: result for result in stored.results or ()}
+        self._failures, self._best = list(stored.failures or ()), stored.best
+        self._started = stored.started_runs or 0
+        self._catch_up()
+
+    def starts(self) -> list[Start]:
+        starts: list[Start] = []
+        room = min(self._spec.parallelism - sum(not run.has_ended for run in self._runs.values()), _MOST_STARTS)
+        for key in map(self._key, range(self._started, self._space.trials * len(self._seeds))):
+            if len(starts) >= room or self.outcome():
+                break
+            if key in self._runs or key.trial in self._results:
+                continue
+            known = (start.parameters for start in starts if start.key.trial == key.trial)
+            parameters = next(known, None) or self._parameters(key.trial)
+            if parameters is None:
+                break
+            try:
+                starts.append(Start(key, parameters, self._space.spec_of(parameters, self._seeds[key.place])))
+            except InputError as error:  # Each value fits by itself, but this draw of them does not.
+                self._record_failure(key.trial, f"With {describe(parameters)}, {error}")
+        return [] if self.outcome() else starts
+
+    def outcome(self) -> Outcome | None:
+        counts, limit = self._counts(), self._spec.max_failed_trials
+        first = self._failures and f"Trial {self._failures[0].trial}: {self._failures[0].message}"
+        if counts.failed > limit:
+            message = f"More trials failed than maxFailedTrials ({limit}) allows. {first}"
+            return Outcome(phase="Failed", reason="TooManyFailedTrials", message=message)
+        if len(self._results) < counts.total:
+            return None
+        if self._best is None:
+            return Outcome(phase="Failed", reason="NoTrialSucceeded", message=f"No trial succeeded. {first}")
+        message = f"Trial {self._best.trial} is the best of {counts.total}, with {self._best.objective:.5g}."
+        return Outcome(phase="Succeeded", reason="AllTrialsEnded", message=message)
+
+    def status_fields(self) -> dict[str, object]:
+        return {
+            "trials": self._counts(),
+            "best": self._best,
+            "results": [self._results[trial] for trial in sorted(self._results)] or None,
+            "failures": self._failures or None,
+            "started_runs": self._started,
+        }
+
+    def _key(self, number: int) -> RunKey:
+        return RunKey(*divmod(number, len(self._seeds)))
+
+    def _runs_of(self, trial: int) -> list[RunState | None]:
+        return [self._runs.get(RunKey(trial, place)) for place in range(len(self._seeds))]
+
+    def _counts(self) -> Counts:
+        failed = sum(result.objective is None for result in self._results.values())
+        running = len({key.trial for key in self._runs} - self._results.keys())
+        return Counts(total=self._space.trials, running=running, succeeded=len(self._results) - failed, failed=failed)
+
+    def _catch_up(self) -> None:
+        while (key := self._key(self._started)) in self._runs or key.trial in self._results:
+            self._started += 1
+        for trial in range(self._started // len(self._seeds)):
+            if trial not in self._results and all(run is None or run.has_ended for run in self._runs_of(trial)):
+                self._record(trial)
+
+    def _record(self, trial: int) -> None:
+        figures, parameters = [], {}
+        for seed, run in zip(self._seeds, self._runs_of(trial), strict=True):
+            if run is None or run.phase == "Failed" or run.figure is None:
+                lack = f"it has no {self._spec.objective.figure}" if run else "it was deleted"
+                self._record_failure(trial, f"Seed {seed}: {run.message if run and run.phase == 'Failed' else lack}")
+                return
+            figures.append(run.figure)
+            parameters = run.parameters
+        result = self._results[trial] = TrialResult(trial=trial, objective=statistics.mean(map(float, figures)))
+        rivals = [result, *([self._results[self._best.trial]] if self._best else [])]
+        if ranked(rivals, self._spec.objective)[0] is result:
+            self._best = Best(trial=trial, parameters=parameters, objective=result.objective or 0.0)
+
+    def _record_failure(self, trial: int, message: str) -> None:
+        self._results[trial] = TrialResult(trial=trial)
+        if len(self._failures) < _FAILURES_TOLD:
+            self._failures.append(TrialFailure(trial=trial, message=message[:MAX_FAILURE_LENGTH]))
+
+    def _parameters(self, trial: int) -> Parameters | None:
+        """None while a result that they depend on is missing."""
+        if sibling := next(filter(None, self._runs_of(trial)), None):
+            return sibling.parameters
+        heard = range(sampling.trials_to_hear(self._space, trial))
+        if any(earlier not in self._results for earlier in heard):
+            return None
+        history = [
+            (run.parameters, objective)
+            for earlier in heard
+            if (objective := self._results[earlier].objective) is not None
+            and (run := next(filter(None, self._runs_of(earlier)), None))
+        ]
+        return sampling.propose(self._space, trial, history)

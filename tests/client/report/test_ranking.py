@@ -1,0 +1,44 @@
+from xml.etree.ElementTree import tostring
+
+import numpy as np
+import pytest
+
+from kuberl.report.ranking import bootstrap_interval, interquartile_mean, ranking
+from kuberl.sweeps.record import SweepRecord
+from kuberl_api.manifest import parse_sweep
+from kuberl_api.sweep import SweepStatus
+from kuberl_api.trials import Space
+from kuberl_operator.sweeps.schedule import RunKey, RunState, Schedule
+from tests.support.sweeps import TEMPLATE, sweep_object
+
+
+def test_the_interquartile_mean_ignores_each_outer_quarter():
+    assert interquartile_mean(np.array([1000, 2, 3, -1000, 4, 7, 0, 8])) == 4
+    assert interquartile_mean(np.array([1, 2, 6])) == 3
+
+
+def test_the_interval_covers_the_truth_about_as_often_as_it_says():
+    samples = np.random.default_rng(0).normal(5, 1, (200, 20))
+    covered = [low < 5 < high for low, high in map(bootstrap_interval, samples)]
+    assert np.mean(covered) == pytest.approx(0.94, abs=0.04)
+
+
+def test_trials_are_ranked_users_text_stays_text_and_no_secret_is_kept(tmp_path):
+    template = TEMPLATE | {"env": [{"name": "API_TOKEN", "value": "hunter2"}]}
+    parameters = [{"path": "environment.kwargs.<b>", "values": ["plain", "<script>", "broken"]}]
+    sweep = parse_sweep(sweep_object(template=template, parameters=parameters, seeds=[0, 1]))
+    space = Space(sweep.spec)
+    runs = {RunKey(t, s): RunState(space.grid_point(t), "Succeeded", 10 * t + s) for t in range(3) for s in range(2)}
+    runs[RunKey(2, 1)] = RunState(space.grid_point(2), "Failed", None, "<img src=x>")
+    status = SweepStatus(phase="Succeeded").model_copy(update=Schedule(space, SweepStatus(), runs).status_fields())
+    SweepRecord(sweep, status, runs).write(tmp_path)
+
+    section = ranking(SweepRecord.read(tmp_path))
+
+    assert [[cell.text for cell in row][:6] for row in section.iterfind(".//tbody/tr")] == [
+        ["1", "1", '"<script>"', "10.5", "10.5", "10 to 11"],
+        ["2", "0", '"plain"', "0.5", "0.5", "0 to 1"],
+    ]
+    page = tostring(section, "unicode", method="html")
+    assert ("<script" in page, "<img" in page, "&lt;img src=x" in page) == (False, False, True)
+    assert not any("hunter2" in path.read_text() for path in tmp_path.glob("*.*"))
