@@ -1536,11 +1536,11 @@ spec:
                             default: 0.25
                             minimum: 0
                           nStep:
-                            description: 'Rewards that are summed before a value is bootstrapped. Default: 10.'
+                            description: 'Rewards that are summed before a value is bootstrapped. Default: 50.'
                             type: integer
                             maximum: 64
                             minimum: 1
-                            default: 10
+                            default: 50
                             format: int64
                           targetUpdate:
                             description: 'How the target network follows. Default: {rate: 0.005}; planners 0.05;
