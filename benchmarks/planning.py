@@ -45,14 +45,18 @@ def sokoban() -> None:
     # A hook is the only way to stop by the clock. It counts training time, without the start.
     timed = ("stop={steps: 1e12}", f"hooks=[{{entryPoint: 'kuberl:Run.stop', every: {{seconds: {SOKOBAN_SECONDS}}}}}]")
     rows = []
-    for agent in ("mcts", "ppo"):
+    for name, (agent, limit) in {
+        "MCTS": ("mcts", timed),
+        "PPO": ("ppo", timed),
+        "MCTS, untrained": ("mcts", ["stop.steps=1"]),
+    }.items():
         steps, solved = [], []
         for seed in SEEDS:
-            with trained(f"examples/sokoban/{agent}.yaml", f"seed={seed}", "evaluation.episodes=1", *timed) as run:
+            with trained(f"examples/sokoban/{agent}.yaml", f"seed={seed}", "evaluation.episodes=1", *limit) as run:
                 steps.append(run.result["steps"])
                 solved.append(round(LEVELS * scores(run.folder, LEVELS)["info"]["solved"]))
-                print(agent, seed, steps[-1], solved[-1], file=sys.stderr)
-        rows.append([agent, f"{statistics.median(steps):,}", statistics.median(solved), solved])
+                print(name, seed, steps[-1], solved[-1], file=sys.stderr)
+        rows.append([name, f"{statistics.median(steps):,}", statistics.median(solved), solved])
     print_table([f"Sokoban, {SOKOBAN_SECONDS} s", "Steps", f"Solved of {LEVELS}", "Seeds 0, 1, 2"], rows)
 
 

@@ -13,7 +13,7 @@ class Sokoban(gymnasium.Env):
     metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 4}
     action_space = spaces.Discrete(4)
 
-    def __init__(self, size: int = 6, boxes: int = 3, walls: int = 4, render_mode: str | None = None) -> None:
+    def __init__(self, size: int = 6, boxes: int = 2, walls: int = 4, render_mode: str | None = None) -> None:
         self.width, self.box_count, self.wall_count, self.render_mode = size + 2, boxes, walls, render_mode
         self.moves = (-self.width, self.width, -1, 1)  # Up, down, left, right.
         self.room = [row * self.width + column for row in range(1, size + 1) for column in range(1, size + 1)]
