@@ -99,6 +99,24 @@ class Coin(gymnasium.Env):
             self.np_random.bit_generator.state = state[2]
 
 
+class CopiedCoin(Coin):
+    """Saves all its attributes. Unless `deeply`, the copy shares their contents. Its reward is an array."""
+
+    def __init__(self, keeps, deeply=True):
+        self.keeps, self.action_space, self.copied = keeps, spaces.Discrete(2, seed=1), deeply
+        self.dice = {"tosses": [np.random.default_rng(1)]}
+
+    def step(self, action):
+        toss = self.action_space.sample() if self.keeps == "space" else self.dice["tosses"][0].integers(2)
+        return int(toss), np.float32([action == toss]), False, False, {}
+
+    def clone_state(self):
+        return (copy.deepcopy if self.copied else dict)(vars(self))
+
+    def restore_state(self, state):
+        vars(self).update(copy.deepcopy(state) if self.copied else state)
+
+
 class Careless(gymnasium.Env):
     """A walk towards a goal, whose state is saved with one mistake."""
 

@@ -40,6 +40,7 @@ def test_these_are_saved_faithfully_and_can_be_searched(fields):
             ({"environment": f"{{entryPoint: '{PLANNING}:Careless', kwargs: {{mistake: {mistake}}}}}"}, "Careless gave")
             for mistake in ("forgets", "shares on saving", "shares on restoring", "entropy")
         ),
+        ({"environment": f"{{entryPoint: '{PLANNING}:CopiedCoin', kwargs: {{keeps: list, deeply: false}}}}"}, "shares"),
         ({"environment": f"{{id: CartPole-v1, wrappers: [entryPoint: '{PLANNING}:Drifting']}}"}, "another reward"),
         ({"evaluation": f"{{environment: {{wrappers: [entryPoint: '{PLANNING}:Drifting']}}}}"}, "another reward"),
         ({"filters": "{observation: [custom: {entryPoint: 'tests.support.filters:Total'}]}"}, "another observation"),
@@ -56,9 +57,10 @@ def test_the_refusal_comes_before_anything_is_written(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("keeps", ["reference", "position", "nested"])
+@pytest.mark.parametrize("keeps", ["reference", "position", "nested", "space", "list"])
 def test_planning_neither_sees_nor_moves_the_real_random_numbers(keeps):
-    problem = f"{{entryPoint: '{PLANNING}:Coin', kwargs: {{keeps: {keeps}}}}}"
+    coin = "CopiedCoin" if keeps in ("space", "list") else "Coin"
+    problem = f"{{entryPoint: '{PLANNING}:{coin}', kwargs: {{keeps: {keeps}}}}}"
     check(environment=problem)
     planned = Bench(1, environment=problem, agent="{shooting: {rollouts: 2, depth: 1, bootstrap: false}}").collect(300)
     unplanned = Bench(1, environment=problem).collect(300)

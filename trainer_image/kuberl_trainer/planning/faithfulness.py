@@ -8,10 +8,10 @@ import numpy as np
 
 from kuberl_api.errors import InputError
 from kuberl_trainer.environments.stream import FILTERED_REWARD, Stream
-from kuberl_trainer.planning.dice import Dice
+from kuberl_trainer.planning.dice import Dice, generators_of
 from kuberl_trainer.planning.driver import drive
 from kuberl_trainer.planning.saving import TWO_METHODS
-from kuberl_trainer.planning.simulator import Simulator
+from kuberl_trainer.planning.simulator import Simulator, as_number
 from kuberl_trainer.planning.world import Position
 from kuberl_trainer.problem import Problem
 from kuberl_trainer.user_code import blaming
@@ -30,11 +30,17 @@ def check_simulator(problem: Problem) -> None:
             Dice(stream, trial).hand_in()
             with _global_seed(trial):
                 played, shown = _play(stream, simulator, start, random)
+        name, real_generators = type(stream.env.unwrapped).__name__, generators_of(stream)
         # After the original has moved on, and twice: a state that shares an array with either shows itself.
         for _ in range(2):
             simulator.reseed(trial)
             with _global_seed(trial):
-                _compare(simulator, start, played, type(stream.env.unwrapped).__name__)
+                _compare(simulator, start, played, name)
+        if generators_of(stream) != real_generators:
+            raise InputError(
+                f"spec.environment: {name} shares an object that holds a random generator with its restored copy, "
+                f"so a search would move the real random numbers. {TWO_METHODS}"
+            )
 
 
 def _play(
@@ -47,7 +53,7 @@ def _play(
         value = stream.actions.for_environments({"discrete": np.array([[action]])})[0]
         shown, reward, terminated, truncated, info = stream.step(value)
         ((frame, allowed),) = simulator.rows(stream.frames.batch([shown]))
-        position = Position(None, frame, allowed, float(info.get(FILTERED_REWARD, reward)), 1 - terminated)
+        position = Position(None, frame, allowed, as_number(info.get(FILTERED_REWARD, reward)), 1 - terminated)
         played.append((action, position))
         if terminated or truncated:
             return played, None

@@ -51,8 +51,8 @@ def layers(stream: Stream) -> Iterator[Any]:
 
 class Saver:
     def __init__(self, stream: Stream) -> None:
-        self._savers = [layer for layer in layers(stream) if _saves_itself(layer)]
-        if not _saves_itself(env := stream.env.unwrapped):
+        self._savers = [layer for layer in layers(stream) if saves_itself(layer)]
+        if not saves_itself(env := stream.env.unwrapped):
             kinds = (kind.__name__ for kind in type(env).__mro__ if kind.__module__.startswith("gymnasium.envs."))
             names = next((_ATTRIBUTES[kind] for kind in kinds if kind in _ATTRIBUTES), None)
             if names is None:
@@ -67,6 +67,6 @@ class Saver:
             saver.restore_state(part)
 
 
-def _saves_itself(layer: Any) -> bool:
+def saves_itself(layer: Any) -> bool:
     """By its class, since a wrapper may pass every attribute on to what it wraps."""
     return hasattr(type(layer), "clone_state") and hasattr(type(layer), "restore_state")

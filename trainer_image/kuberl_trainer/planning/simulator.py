@@ -20,6 +20,14 @@ from kuberl_trainer.user_code import blaming
 _WHAT = "The environment's copy for planning"
 
 
+def as_number(reward: Any) -> float:
+    """Like a real step, an imagined one may give its reward as an array of one element."""
+    try:
+        return float(reward)
+    except TypeError:
+        return float(np.asarray(reward).item())
+
+
 class Simulator(World):
     """One copy serves all of a worker's searches: every step begins from a saved state."""
 
@@ -63,7 +71,7 @@ class Simulator(World):
             self._dice.hand_in()
         observation, reward, terminated, truncated, info = self._copy.step(self._values[action])
         observation, mask = observation if self._is_masked else (observation, None)
-        reward = float(reward if self._copy.is_plain else info[FILTERED_REWARD])
+        reward = as_number(reward if self._copy.is_plain else info[FILTERED_REWARD])
         self._state = self._saver.save()
         return Position(
             self._state, self.frame_of(observation), self.allowed_by(mask), reward, 1 - terminated, truncated
