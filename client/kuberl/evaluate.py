@@ -50,7 +50,8 @@ def evaluate_run(run: str, episodes: int | None, checkpoint: str, seed: int | No
         trained.evaluate_with(episodes=episodes)
     with contextlib.redirect_stdout(sys.stderr):  # What the environment prints must not spoil the JSON.
         trained.agent_with_environment()
-        if video:
-            film(trained.spec, trained.weights, seed, video)
-            print(f"The first episode is in {video}")
-        return Scores(trained.checkpoint, play(trained.spec, trained.weights, other_seed=seed))
+        if not video:
+            return Scores(trained.checkpoint, play(trained.spec, trained.weights, other_seed=seed))
+        played = film(trained.spec, trained.weights, seed, video)
+        print(f"The first episode is in {video}")
+        return Scores(trained.checkpoint, played)

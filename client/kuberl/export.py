@@ -72,6 +72,12 @@ def _move_in(scratch: Path, out: Path, marker: str) -> None:
         theirs = [made.name for made in scratch.iterdir() if (out / made.name).exists()]
         if theirs and marker not in theirs:
             raise InputError(f"{out} already has {min(theirs)}, which KubeRL did not export. Choose another --out.")
-        shutil.copytree(scratch, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        out.mkdir(parents=True, exist_ok=True)
+        for made in sorted(scratch.rglob("*")):  # Not copytree, which would give `out` the scratch's private mode.
+            target = out / made.relative_to(scratch)
+            if made.is_dir():
+                target.mkdir(exist_ok=True)
+            else:
+                shutil.copyfile(made, target)
     except OSError as error:
         raise InputError(f"--out {out} cannot be written: {error.strerror or error}") from None

@@ -39,6 +39,8 @@ class TrainedPolicy:
             require_finite(prefixed("observation", frames))
         except UserCodeError as error:
             raise ValueError(str(error)) from None
+        except (LookupError, TypeError) as error:  # A filter met it first.
+            raise ValueError(f"An observation does not fit the space {self.observation_space}: {error!r}") from error
         actions, _ = self._policy.act(self._weights, frames | self._policy.memory)
         return stream.chain.action(stream.actions.for_environments(actions)[0])
 

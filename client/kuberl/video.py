@@ -15,6 +15,7 @@ from kuberl_api.experiment import Spec
 from kuberl_trainer.arrays import Array, Arrays
 from kuberl_trainer.environments.spaces import Env
 from kuberl_trainer.evaluation.play import play
+from kuberl_trainer.transport.messages import Evaluated
 
 # For each ending, a codec and a pixel format that browsers and chat programs play.
 _ENCODINGS = {".mp4": ("libx264", "yuv420p"), ".webm": ("libvpx-vp9", "yuv420p"), ".gif": ("gif", "rgb8")}
@@ -32,21 +33,22 @@ def check_video_file(file: Path) -> None:
         raise InputError("--video needs KubeRL's extra: pip install '.[video]'")
 
 
-def film(spec: Spec, weights: Arrays, seed: int | None, file: Path) -> None:
+def film(spec: Spec, weights: Arrays, seed: int | None, file: Path) -> Evaluated:
+    """Plays the whole evaluation, since a policy that samples or searches would play a lone episode differently."""
     import av
 
     for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # pygame then needs no screen.
         os.environ.setdefault(driver, "dummy")
-    one_episode = spec.model_copy(update={"evaluation": spec.evaluation.model_copy(update={"episodes": 1})})
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".kuberl-", dir=file.parent) as scratch:
             draft = Path(scratch, f"draft{file.suffix.lower()}").absolute()
             with av.open(str(draft), "w") as container:
-                play(one_episode, weights, other_seed=seed, camera=lambda env: _Camera(env, container, draft.suffix))
+                played = play(spec, weights, other_seed=seed, camera=lambda env: _Camera(env, container, draft.suffix))
             draft.replace(file)
     except OSError as error:
         raise InputError(f"--video {file} cannot be written: {error.strerror}") from None
+    return played
 
 
 class _Camera(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -64,7 +66,7 @@ class _Camera(gymnasium.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         result = self.env.step(action)
         self._shoot()
-        if result[2] or result[3]:
+        if (result[2] or result[3]) and not self._has_ended:
             self._has_ended = True
             self._container.mux(self._video.encode())
         return result

@@ -66,6 +66,8 @@ def test_an_export_replaces_only_an_earlier_one(run, tmp_path):
     assert "which KubeRL did not export" in refused.stderr
 
     assert [command("export", run, "--out", tmp_path / "model").exit_code for _ in range(2)] == [0, 0]
+    (tmp_path / "ordinary").mkdir()
+    assert (tmp_path / "model").stat().st_mode == (tmp_path / "ordinary").stat().st_mode
     assert "cannot be written" in command("export", run, "--out", tmp_path / "saved_model.pb").stderr
 
 
@@ -99,6 +101,18 @@ def test_a_video_shows_the_first_episode_from_its_start_to_its_end(run, tmp_path
     assert frames[0].shape == env.render().shape
     assert (frames[0] != frames[-1]).any()
     assert len(list((tmp_path / "clips").iterdir())) == 1
+
+
+def test_the_video_of_a_policy_that_samples_is_the_episode_that_is_scored(tmp_path):
+    evaluation = "{episodes: 3, deterministic: false}"
+    train_here(tmp_path / "run", environment="{id: CartPole-v1}", evaluation=evaluation, stop="{steps: 64}")
+    filmed, unfilmed = (
+        command("evaluate", tmp_path / "run", "--json", *more) for more in (["--video", tmp_path / "a.mp4"], [])
+    )
+
+    assert filmed.stdout == unfilmed.stdout
+    with av.open(tmp_path / "a.mp4") as container:
+        assert container.streams.video[0].frames == json.loads(filmed.stdout)["lengths"][0] + 1
 
 
 @pytest.mark.parametrize(

@@ -230,6 +230,7 @@ class Awkward(gymnasium.Env):
 
     def __init__(self):
         parts = {key: spaces.Box(-1, 1, (2,)) for key in ("state", "self", "Wheel speed", "3d")}
+        parts["class"] = spaces.Box(0, 9, (2,), np.uint16)
         self.observation_space = spaces.Dict(parts | {"note": spaces.Text(4), "Mask": spaces.MultiBinary(5)})
 
     def reset(self, *, seed=None, options=None):

@@ -34,7 +34,8 @@ def build_environments(spec: Spec, seeds: Sequence[int]) -> Environments:
 def build_evaluation_environments(
     spec: Spec, episode_seeds: Sequence[int], count: int, camera: Callable[[Env], Env] | None = None
 ) -> Environments:
-    return Environments(lambda: evaluation_stream(spec, camera), episode_seeds, count)
+    cameras = iter([camera])  # It films the first one only.
+    return Environments(lambda: evaluation_stream(spec, next(cameras, None)), episode_seeds, count)
 
 
 def build_agent(spec: Spec, environments: Environments) -> Agent:

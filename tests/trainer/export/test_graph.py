@@ -22,7 +22,7 @@ from kuberl_trainer.policy import Policy
 from kuberl_trainer.problem import Problem
 from tests.support.command import ROOT
 from tests.support.environments import environment
-from tests.support.training import spec_of
+from tests.support.training import Bench, spec_of
 
 ROWS, TIME = 7, 9
 LSTM = "{hidden: [8], recurrent: {lstm: {size: 6}}}"
@@ -39,7 +39,8 @@ CASES = {
     "impala, a mask in the info": {
         "environment": environment("Awkward", 4, {"actionMask": {"infoKey": "allowed"}}),
         "agent": "{impala: {}}",
-        "filters": "{observation: [select: {keys: [note], drop: true}, stack: {size: 2}]}",
+        "filters": "{observation: [select: {keys: [note], drop: true}, {key: class, clip: {low: 1, high: 3}}, "
+        "stack: {size: 2}]}",
     },
     "rainbow, a mask in the observation, with memory": {
         "environment": environment("Awkward", 4, {"actionMask": {"observationKey": "Mask"}}),
@@ -192,6 +193,13 @@ def test_a_loaded_policy_gives_the_trainers_actions_from_the_stored_spaces(case,
         assert env.action_space.contains(action)
         for part in leaves(env.action_space, "action"):
             np.testing.assert_allclose(part.pick(action), part.pick(expected), atol=2e-5)
+
+
+@pytest.mark.parametrize("observation", [{"state": np.zeros(2)}, None])
+def test_an_observation_that_a_filter_cannot_take_is_a_value_error(observation):
+    bench = Bench(1, environment=environment("Awkward"), filters="{observation: [select: {keys: [state, self]}]}")
+    with pytest.raises(ValueError, match="does not fit the space"):
+        TrainedPolicy(bench.agent, bench.weights, None).act(observation)
 
 
 def test_inputs_are_named_after_the_keys_unless_a_format_or_a_clash_forbids_it():

@@ -1,5 +1,6 @@
 """The names of an exported model's inputs and outputs."""
 
+import keyword
 import re
 from collections.abc import Iterable, Sequence
 
@@ -22,8 +23,8 @@ def _plain(name: str) -> str:
 
 
 def _distinct(wishes: Iterable[str], prefix: str, taken: Iterable[str]) -> list[str]:
-    # TensorFlow folds the case of a function's arguments, and cannot take one that is called `self`.
-    names, used = [], {"self", *(name.lower() for name in taken)}
+    # TensorFlow folds the case of a function's arguments, and cannot take one that is called `self` or `class`.
+    names, used = [], {name.lower() for name in ("self", *keyword.kwlist, *taken)}
     for wish in wishes:
         name = wish or prefix
         while name.lower() in used or not name[0].isalpha():

@@ -63,6 +63,12 @@ NUMPY = Ops(
 )
 
 
+def _clip_tensor(x: Tensor, low: Any, high: Any) -> Tensor:
+    if x.dtype in (tf.int16, tf.uint16):  # ONNX Runtime has no Min or Max for these.
+        return tf.cast(_clip_tensor(*(tf.cast(value, tf.int32) for value in (x, low, high))), x.dtype)
+    return tf.minimum(tf.maximum(x, low), high)
+
+
 @functools.cache
 def tensorflow_ops() -> Ops:
     return Ops(
@@ -73,7 +79,7 @@ def tensorflow_ops() -> Ops:
         take=lambda x, indices, axis: tf.gather(x, indices, axis=axis),
         one_hot=lambda indices, size: tf.one_hot(tf.cast(indices, tf.int32), size),
         where=tf.where,
-        clip=lambda x, low, high: tf.minimum(tf.maximum(x, low), high),
+        clip=_clip_tensor,
         round=tf.round,
         sum=lambda x, axis: tf.reduce_sum(x, axis, keepdims=True),
         softmax=tf.nn.softmax,
