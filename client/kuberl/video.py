@@ -18,7 +18,7 @@ from kuberl_trainer.evaluation.play import play
 from kuberl_trainer.transport.messages import Evaluated
 
 # For each ending, a codec and a pixel format that browsers and chat programs play.
-_ENCODINGS = {".mp4": ("libx264", "yuv420p"), ".webm": ("libvpx-vp9", "yuv420p"), ".gif": ("gif", "rgb8")}
+_ENCODINGS = {".mp4": ("libx264", "yuv420p"), ".webm": ("libvpx-vp9", "yuv420p"), ".gif": ("gif", "pal8")}
 _SHORTEST_SIDE = 240
 _NO_PICTURE = (
     "--video: the environment cannot render. Let it take render_mode='rgb_array', "
@@ -72,7 +72,6 @@ class _Camera(gymnasium.Wrapper[Any, Any, Any, Any]):
         return result
 
     def _shoot(self) -> None:
-        import av
 
         if self._has_ended:
             return
@@ -81,7 +80,7 @@ class _Camera(gymnasium.Wrapper[Any, Any, Any, Any]):
             rate = Fraction(self.env.metadata.get("render_fps") or 30).limit_denominator(1001)
             self._video = self._container.add_stream(self._encoding[0], rate)
             self._video.pix_fmt, (self._video.height, self._video.width) = self._encoding[1], picture.shape[:2]
-        self._container.mux(self._video.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        self._container.mux(self._video.encode(_frame(picture, self._encoding[1])))
 
     def _render(self) -> Array:
         try:
@@ -94,6 +93,19 @@ class _Camera(gymnasium.Wrapper[Any, Any, Any, Any]):
             raise InputError(_NO_PICTURE)
         channels = np.atleast_3d(picture)
         return channels[..., :3] if channels.shape[2] >= 3 else channels[..., :1].repeat(3, 2)
+
+
+def _frame(picture: Array, pixel_format: str) -> Any:
+    import av
+    from PIL import Image
+
+    if pixel_format != "pal8":
+        return av.VideoFrame.from_ndarray(picture, "rgb24")
+    # A palette of the picture's own colours. With a fixed one, every flat area would be speckled.
+    indexed = Image.fromarray(picture).quantize(255, Image.Quantize.FASTOCTREE)
+    colours, palette = np.reshape(indexed.getpalette() or [], (-1, 3)), np.full((256, 4), 255, np.uint8)
+    palette[: len(colours), 1:] = colours
+    return av.VideoFrame.from_ndarray((np.asarray(indexed), palette), "pal8")  # type: ignore[arg-type]
 
 
 def _enlarged(picture: Array) -> Array:

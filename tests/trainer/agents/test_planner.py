@@ -93,3 +93,15 @@ def test_a_planner_resumes_is_loaded_with_its_search_and_is_exported_without(tmp
 def test_what_a_search_cannot_follow_is_refused_with_the_reason(fields, cause):
     with pytest.raises(InputError, match=cause):
         Bench(**{"agent": "{mcts: {}}"} | fields)
+
+
+def test_a_masked_actions_logit_does_not_flatten_the_prior():
+    bench = Bench(1, environment=GRAPH, agent="{mcts: {}}")
+    weights = {name: 0 * array for name, array in bench.weights.items()}
+    weights["agent/prior/2/bias"] = np.float32([0, np.log(3), 500])
+    actor = bench.rollout.policy.actor
+    actor._means.world.weights = weights
+
+    (rating,) = actor._rate(actor._means.world.starts(bench.environments.streams, bench.environments.observations))
+
+    assert rating.priors == pytest.approx([0.25, 0.75])

@@ -1,5 +1,6 @@
 """Agents that search before each action. The trainer learns a value, a prior and maybe a model for the searches."""
 
+import math
 from collections.abc import Sequence
 from contextlib import closing
 from typing import ClassVar
@@ -150,14 +151,11 @@ class PlannerActor(Actor):
         world = self._means.world
         values, logits = self._agent.outputs(NUMPY, world.weights, world.observations(positions))
         ratings = []
-        # The floor keeps an action within reach that the prior has given up on, and a masked sum above 0.
-        for position, value, priors in zip(
-            positions, values.tolist(), (NUMPY.softmax(logits) + 1e-6).tolist(), strict=True
-        ):
-            if len(position.allowed) < len(priors):
-                total = sum(priors := [priors[action] for action in position.allowed])
-                priors = [prior / total for prior in priors]
-            ratings.append(Rating(value, priors))
+        for position, value, row in zip(positions, values.tolist(), logits.tolist(), strict=True):
+            # Over the allowed actions alone: nothing trains the others' logits.
+            highest = max(allowed := [row[action] for action in position.allowed])
+            total = sum(powers := [math.exp(logit - highest) for logit in allowed])
+            ratings.append(Rating(value, [power / total for power in powers]))
         return ratings
 
 
