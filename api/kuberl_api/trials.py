@@ -1,6 +1,7 @@
 """What a sweep's parameters can be, and the experiment's spec that they make."""
 
 import copy
+import hashlib
 import json
 import math
 from collections.abc import Iterator
@@ -66,14 +67,14 @@ class Space:
         for index, path in enumerate(self.choices):
             for value in _telling(self.choices[path]):
                 # A value may fit only beside the others' values, as a minibatch does beside its batch.
-                if all(errors := [self._error({**others, path: value}) for others in self._settings()]):
-                    raise InputError(f"spec.parameters[{index}]: with {describe({path: value})}, {errors[0]}")
+                error = self._error({path: value})
+                if error and all(self._error({**others, path: value}) for others in self._ends()):
+                    raise InputError(f"spec.parameters[{index}]: with {describe({path: value})}, {error}")
         for point in () if self.sampler else map(self.grid_point, range(self.trials)):
             if error := self._error(point):
                 raise InputError(f"spec.parameters: with {describe(point)}, {error}")
 
-    def _settings(self) -> Iterator[Parameters]:
-        yield {}
+    def _ends(self) -> Iterator[Parameters]:
         for end in (0, -1):
             yield {path: _telling(choices)[end] for path, choices in self.choices.items()}
 
@@ -124,9 +125,16 @@ class Space:
         return None
 
 
+def definition_of(spec: SweepSpec) -> str:
+    """A digest of the parameters' values, which the API server cannot keep from changing, since they have no type."""
+    values = [parameter.values for parameter in spec.parameters]
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
 def tidy(span: Range, number: float) -> float:
-    """Short enough to read and to type."""
-    return round(number) if span.integer else min(max(float(f"{number:.6g}"), span.low), span.high)
+    """Short enough to read and to type. A whole number is an int, as it is once a cluster has stored it."""
+    short = min(max(float(f"{number:.6g}"), span.low), span.high)
+    return round(number) if span.integer else int(short) if short.is_integer() and abs(short) < 2**63 else short
 
 
 def _spread(span: Range, points: int) -> list[float]:

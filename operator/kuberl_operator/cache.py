@@ -11,7 +11,6 @@ from kuberl_api.sweep import SWEEP_KIND
 from kuberl_operator.objects import (
     CLAIM,
     EXPERIMENT_LABEL,
-    SWEEP_LABEL,
     VOLUME,
     Key,
     Object,
@@ -57,7 +56,10 @@ class Cache:
         known = family.get(_slot(item))
         if known is None or _version(known) < _version(item):
             family[_slot(item)] = _slim(item)
-            self._tell(item)
+            self._on_change(_key(item))
+            # A look at a sweep goes through all its runs, which is too much for each one's progress.
+            if item["kind"] == KIND and (known is None or _without_progress(known) != _without_progress(item)):
+                self._tell_sweeps(item, known or item)
 
     def forget(self, item: Object) -> None:
         self._deleted_uids.add(item["metadata"]["uid"])
@@ -73,12 +75,14 @@ class Cache:
                 del family[slot]
         if not family:
             del self._objects[key]
-        self._tell(item)
+        self._on_change(key)
+        self._tell_sweeps(item)
 
-    def _tell(self, item: Object) -> None:
-        self._on_change(key := _key(item))
-        if item["kind"] == KIND and (sweep := label_of(item, SWEEP_LABEL)):
-            self._on_change(Key(key.namespace, sweep, SWEEP_KIND))
+    def _tell_sweeps(self, *versions: Object) -> None:
+        for item in versions:
+            for owner in item["metadata"].get("ownerReferences", ()):
+                if owner.get("kind") == SWEEP_KIND:
+                    self._on_change(Key(item["metadata"]["namespace"], owner["name"], SWEEP_KIND))
 
     def keep_only(self, kind: str, namespace: str | None, uids: Container[str], version: int) -> None:
         """Drops what a list made at `version` lacks, which a watch has failed to report as deleted."""
@@ -105,6 +109,11 @@ def _slot(item: Object) -> tuple[str, str]:
 
 def _version(item: Object) -> int:
     return int(item["metadata"]["resourceVersion"])
+
+
+def _without_progress(experiment: Object) -> list[object]:
+    metadata = (experiment["metadata"].get(field) for field in ("uid", "generation", "ownerReferences", "annotations"))
+    return [*metadata, experiment.get("status", {}) | {"progress": None}]
 
 
 def _slim(item: Object) -> Object:

@@ -35,6 +35,11 @@ def test_values_may_be_maps_lists_or_null_and_apply_in_the_manifests_order():
     assert (spec.agent.dqn.double, spec.network.hidden, spec.stop.episodes, spec.seed) == (True, [8, 4], None, 7)
 
 
+def test_a_whole_number_from_a_range_reaches_the_users_code_as_it_does_on_a_cluster():
+    space = space_of(parameters=[{"path": "environment.kwargs.size", "range": {"low": 1, "high": 2, "points": 3}}])
+    assert repr(space.choices["environment.kwargs.size"]) == "[1, 1.5, 2]"
+
+
 def test_a_value_may_fit_only_beside_another():
     sizes = [{"path": f"agent.ppo.{name}", "values": [4096]} for name in ("minibatchSize", "stepsPerUpdate")]
     assert space_of(parameters=sizes).trials == 1

@@ -38,6 +38,21 @@ def test_only_news_queues_the_experiment():
     assert (versions(cache), changed) == ([10], [Key("team", "run")] * 2)
 
 
+def test_a_sweep_hears_of_all_that_befalls_its_runs_but_their_progress():
+    changed, heard = [], []
+    cache, run = Cache(changed.append), experiment_object()
+    run["metadata"]["ownerReferences"] = [{"kind": "RLSweep", "name": "rates"}]
+
+    for version, phase in enumerate(("Running", "Running", "Succeeded")):
+        status = {"phase": phase, "progress": {"steps": version}}
+        cache.note(run | {"metadata": run["metadata"] | {"resourceVersion": version}, "status": status})
+        heard.append(Key("team", "rates", "RLSweep") in changed)
+        changed.clear()
+    cache.forget(run)
+
+    assert (heard, changed[-1]) == ([True, False, True], Key("team", "rates", "RLSweep"))
+
+
 def test_a_late_answer_does_not_bring_back_what_was_deleted(cache):
     cache.forget(child(6))
     cache.expire_deletions()

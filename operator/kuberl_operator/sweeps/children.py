@@ -1,12 +1,14 @@
 """A sweep's runs as RLExperiments: builds them, and reads them back."""
 
 import json
+import re
+from collections.abc import Iterable
 
 from kuberl_api import GROUP
 from kuberl_api.experiment import KIND
 from kuberl_api.sweep import RLSweep
 from kuberl_operator.builders import names
-from kuberl_operator.objects import SWEEP_LABEL, Object, label_of
+from kuberl_operator.objects import SWEEP_LABEL, Object, belongs_to, name_of
 from kuberl_operator.sweeps.schedule import RunKey, RunState, Start
 
 TRIAL_LABEL = f"{GROUP}/trial"
@@ -15,8 +17,7 @@ PARAMETERS_ANNOTATION = f"{GROUP}/parameters"
 
 
 def experiment(sweep: RLSweep, start: Start) -> Object:
-    # With a mark of the uid, a later namesake of the sweep never meets, or prunes, this one's claims.
-    name = f"{sweep.metadata.name}-{str(sweep.metadata.uid)[:5]}-{start.key.trial}-{start.key.place}"
+    name = f"{_prefix(sweep.metadata.name, str(sweep.metadata.uid))}-{start.key.trial}-{start.key.place}"
     ours = {SWEEP_LABEL: sweep.metadata.name, TRIAL_LABEL: str(start.key.trial), SEED_PLACE_LABEL: str(start.key.place)}
     metadata = {
         "name": name,
@@ -28,8 +29,22 @@ def experiment(sweep: RLSweep, start: Start) -> Object:
     return {"apiVersion": sweep.api_version, "kind": KIND, "metadata": metadata, "spec": start.spec.to_json()}
 
 
-def key_of(child: Object) -> RunKey:
-    return RunKey(int(label_of(child, TRIAL_LABEL)), int(label_of(child, SEED_PLACE_LABEL)))
+def runs_among(items: Iterable[Object], sweep: Object) -> dict[RunKey, Object]:
+    """Known by name, since labels can be edited, and a copy of a run has its labels and its owner too."""
+    pattern = re.compile(_prefix(name_of(sweep), sweep["metadata"]["uid"]) + "-(0|[1-9][0-9]*)" * 2)
+    return {
+        RunKey(*map(int, numbers.groups())): item
+        for item in items
+        if item["kind"] == KIND
+        and (numbers := pattern.fullmatch(name_of(item)))
+        and belongs_to(item, sweep)
+        and PARAMETERS_ANNOTATION in item["metadata"].get("annotations", {})
+    }
+
+
+def _prefix(sweep_name: str, uid: str) -> str:
+    # With a mark of the uid, a later namesake of the sweep never meets, or prunes, this one's claims.
+    return f"{sweep_name}-{uid[:5]}"
 
 
 def state_of(child: Object, figure: str) -> RunState:
@@ -37,6 +52,10 @@ def state_of(child: Object, figure: str) -> RunState:
     parameters = json.loads(child["metadata"]["annotations"][PARAMETERS_ANNOTATION])
     phase, value = status.get("phase", "Pending"), status.get("progress", {}).get(figure)
     return RunState(parameters, phase, value, status.get("lastError", "") if phase == "Failed" else "")
+
+
+def has_ended(child: Object) -> bool:
+    return child.get("status", {}).get("phase") in ("Succeeded", "Failed")
 
 
 def has_own_claim(child: Object) -> bool:

@@ -1,15 +1,11 @@
 """From a sweep as it is observed on a cluster to what must be done."""
 
-import hashlib
-import json
-
 from kuberl_api.errors import InputError
-from kuberl_api.experiment import KIND
 from kuberl_api.manifest import parse_sweep
 from kuberl_api.report import Outcome
 from kuberl_api.status import Status
 from kuberl_api.sweep import RLSweep, SweepStatus
-from kuberl_api.trials import Space, describe
+from kuberl_api.trials import Space, definition_of, describe
 from kuberl_operator.builders import names
 from kuberl_operator.objects import CLAIM, EXPERIMENT_LABEL, Object, is_terminating, label_of, name_of
 from kuberl_operator.planning import conditions, deadlines, ending, suspension
@@ -17,7 +13,7 @@ from kuberl_operator.planning.conditions import READY, set_condition
 from kuberl_operator.planning.model import Creation, Deletion, Event, Observed, Plan
 from kuberl_operator.planning.obstacles import Obstacle, of_refusal
 from kuberl_operator.sweeps import children
-from kuberl_operator.sweeps.schedule import Schedule, ranked
+from kuberl_operator.sweeps.schedule import RunKey, Schedule, ranked
 
 # What a healthy run says on its way.
 _NO_OBSTACLES = (None, "Starting", "Training", "Finished", "Suspending", "Suspended")
@@ -30,41 +26,36 @@ def plan_sweep(observed: Observed) -> Plan[SweepStatus]:
     if is_terminating(observed.experiment):
         return plan
     conditions.mark_as_current(plan, observed)
-    runs = [child for child in observed.children if child["kind"] == KIND]
-    unfinished = [run for run in runs if run.get("status", {}).get("phase") not in ("Succeeded", "Failed")]
+    runs = children.runs_among(observed.children, observed.experiment)
+    unfinished = [runs[key] for key in sorted(runs) if not children.has_ended(runs[key])]
     rests = ending.is_finished(stored) or suspension.is_wanted(observed)
     plan.patch += [
         (run, {"spec": {"suspend": rests}}) for run in unfinished if bool(run["spec"].get("suspend")) != rests
     ]
     try:
         sweep = parse_sweep(observed.experiment)
-        has_more_to_prune = _prune(plan, observed, sweep, runs)
+        _prune(plan, observed, sweep, runs)
         if not ending.is_finished(stored):
             _advance(plan, observed, sweep, runs, unfinished)
     except InputError as error:
-        has_more_to_prune = False
         if stored.definition is None and not ending.is_finished(stored):
             ending.conclude(plan, observed, Outcome(phase="Failed", reason="InvalidSpec", message=str(error)[:4000]))
         elif not ending.is_finished(stored):  # An edit did it, and another can mend it.
             _report(plan, observed, Obstacle("InvalidSpec", str(error)))
-    if not has_more_to_prune:
-        deadlines.expire(plan, observed, stored)
+    deadlines.expire(plan, observed, stored)  # Last, so that the sweep stays if a claim cannot be deleted.
     return plan
 
 
 def _advance(
-    plan: Plan[SweepStatus], observed: Observed, sweep: RLSweep, runs: list[Object], unfinished: list[Object]
+    plan: Plan[SweepStatus], observed: Observed, sweep: RLSweep, runs: dict[RunKey, Object], unfinished: list[Object]
 ) -> None:
-    stored, space = plan.status, Space(sweep.spec)
-    definition = hashlib.sha256(
-        json.dumps([p.values for p in sweep.spec.parameters], sort_keys=True).encode()
-    ).hexdigest()[:16]
+    stored, space, definition = plan.status, Space(sweep.spec), definition_of(sweep.spec)
     if stored.definition is None:
         space.check()
-    elif stored.definition != definition:  # The API server cannot compare untyped values.
+    elif stored.definition != definition:
         raise InputError("spec.parameters: their values cannot change once the sweep has begun. Set them back.")
     figure = sweep.spec.objective.figure
-    schedule = Schedule(space, stored, {children.key_of(run): children.state_of(run, figure) for run in runs})
+    schedule = Schedule(space, stored, {key: children.state_of(run, figure) for key, run in runs.items()})
     for start in schedule.starts() if stored.definition and not suspension.is_wanted(observed) else ():
         body = children.experiment(sweep, start)
         words = f"Created {name_of(body)}, with {describe(start.parameters)} and seed {start.spec.seed}."
@@ -86,7 +77,7 @@ def _advance(
 
 
 def _first_obstacle(unfinished: list[Object]) -> Obstacle | None:
-    for run in sorted(unfinished, key=children.key_of):
+    for run in unfinished:
         for condition in Status.model_validate(run.get("status", {})).conditions or ():
             if condition.type == READY and condition.reason not in _NO_OBSTACLES:
                 return Obstacle(condition.reason, f"{name_of(run)}: {condition.message}")
@@ -100,16 +91,16 @@ def _report(plan: Plan[SweepStatus], observed: Observed, obstacle: Obstacle | No
         plan.events.append(Event("Warning", *obstacle))
 
 
-def _prune(plan: Plan[SweepStatus], observed: Observed, sweep: RLSweep, runs: list[Object]) -> bool:
+def _prune(plan: Plan[SweepStatus], observed: Observed, sweep: RLSweep, runs: dict[RunKey, Object]) -> None:
     """Deletes the claims of the trials that are not among the best, and the ended pods that would hold them."""
     results = plan.status.results or []
     best = ranked(results, sweep.spec.objective)[: sweep.spec.keep_best]
     beaten = {result.trial for result in results} - {result.trial for result in best}
-    on_own_claims = filter(children.has_own_claim, runs)
-    doomed = {name_of(run) for run in on_own_claims if children.key_of(run).trial in beaten}
+    # A run that has not ended would make its pods and its claim again.
+    ended = (run for key, run in runs.items() if key.trial in beaten and children.has_ended(run))
+    doomed = {name_of(run) for run in ended if children.has_own_claim(run)}
     for child in observed.children:
         run = label_of(child, EXPERIMENT_LABEL)
         is_its_own = child["kind"] == "Pod" or (child["kind"], name_of(child)) == (CLAIM, names.claim(run))
         if run in doomed and is_its_own and not is_terminating(child):
             plan.delete.append(Deletion(child))
-    return bool(plan.delete)

@@ -1,9 +1,10 @@
+import copy
 from datetime import UTC, datetime, timedelta
 
 from kuberl_operator.objects import name_of
 from kuberl_operator.planning.model import Heard, Observed, Refusal
 from kuberl_operator.sweeps.planner import plan_sweep
-from tests.support.sweeps import RATE, sweep_object
+from tests.support.sweeps import RATE, TEMPLATE, sweep_object
 
 
 class SweepStory:
@@ -35,16 +36,16 @@ class SweepStory:
     def ready(self):
         return next(condition for condition in self.status["conditions"] if condition["type"] == "Ready")
 
-    def ends(self, trial, figure, store=None):
-        name = f"rates-abcde-{trial}-0"
+    def ends(self, trial, figure, store=None, suffix="0", phase="Succeeded"):
+        name = f"rates-abcde-{trial}-{suffix}"
         store = store or {"volume": {}}
-        ending = {"phase": "Succeeded", "progress": {"evaluationReturn": figure}}
+        ending = {"phase": phase, "progress": {"evaluationReturn": figure}}
         self.children[name]["status"] = {"dataStore": store} | (
             ending if figure else {"phase": "Failed", "lastError": "Oh"}
         )
-        for kind, suffix in (("Pod", "trainer-1"), ("PersistentVolumeClaim", "data"), ("Service", "trainer")):
-            metadata = {"name": f"{name}-{suffix}", "labels": {"kuberl.dev/experiment": name}}
-            self.children[f"{name}-{suffix}"] = {"kind": kind, "metadata": metadata}
+        for kind, part in (("Pod", "trainer-1"), ("PersistentVolumeClaim", "data"), ("Service", "trainer")):
+            metadata = {"name": f"{name}-{part}", "labels": {"kuberl.dev/experiment": name}}
+            self.children[f"{name}-{part}"] = {"kind": kind, "metadata": metadata}
         return self.settle()
 
     def names(self, kind):
@@ -56,6 +57,7 @@ class SweepStory:
 
 
 FOUR = [{"path": RATE, "values": [1, 2, 3, 4]}]
+WITH_EPISODES = TEMPLATE | {"stop": {"steps": 1000, "episodes": 5}}
 
 
 def test_runs_are_owned_experiments_with_their_values_and_seeds_a_few_at_a_time():
@@ -80,6 +82,36 @@ def test_only_the_best_trials_keep_their_claims_and_the_ttl_takes_the_sweep_alon
     assert not story.is_deleted
     story.now += timedelta(seconds=60)
     assert (story.settle().is_deleted, len(story.names("RLExperiment"))) == (True, 4)
+
+
+def test_one_look_prunes_and_then_expires_since_a_claims_deletion_brings_no_other():
+    story = SweepStory(keepBest=1).ends(0, 1)
+    claim = story.children["rates-abcde-0-0-data"]
+    story.ends(1, 2).sweep["spec"]["ttlSecondsAfterFinished"] = 0
+
+    plan = plan_sweep(Observed(story.sweep, [*story.children.values(), claim], story.now, Heard()))
+
+    assert [deletion.item for deletion in plan.delete] == [claim, story.sweep]
+
+
+def test_a_copy_of_a_run_is_not_taken_for_it_and_a_run_needs_no_label():
+    story = SweepStory(keepBest=1)
+    twin = story.children["rates-abcde-0-9-copy"] = copy.deepcopy(story.children["rates-abcde-0-0"])
+    twin["metadata"]["name"] = "rates-abcde-0-9-copy"
+    del story.children["rates-abcde-0-0"]["metadata"]["labels"]
+
+    story.ends(0, 99, suffix="9-copy").ends(0, 1).ends(1, 2)
+
+    assert story.status["best"]["trial"] == 1
+    assert story.names("PersistentVolumeClaim") == ["0-9-copy-data", "1-0-data"]
+
+
+def test_a_run_keeps_its_claim_until_it_has_ended_although_an_edit_failed_its_trial():
+    story = SweepStory(parameters=[{"path": "stop.steps", "values": [None]}], seeds=[0, 1], template=WITH_EPISODES)
+    story.edit(template=TEMPLATE, parallelism=2)
+    assert story.status["trials"]["failed"] == 1
+
+    assert story.ends(0, 1, phase="Running").names("PersistentVolumeClaim") == ["0-0-data"]
 
 
 def test_a_claim_of_the_users_own_is_never_deleted():
