@@ -9,6 +9,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from kuberl.report import is_report
+from kuberl.sweeps import is_sweep_folder
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
 from kuberl_api.manifest import KINDS
@@ -21,14 +22,7 @@ from kuberl_trainer.stores.base import Store
 IGNORE_FILE = ".kuberlignore"
 _ALWAYS_IGNORED = [".*", "__pycache__/", "*.log", "nohup.out", "*.gif", "*.mp4", "*.webm"]
 # What marks a virtual environment, a conda environment, a run folder and an exported model.
-_NOT_CODE = (
-    "pyvenv.cfg",
-    "conda-meta",
-    "attempts/*/start.json",
-    "savedmodel.json",
-    "onnx.json",
-    "trials/[0-9][0-9][0-9]-seed-*",
-)
+_NOT_CODE = ("pyvenv.cfg", "conda-meta", "attempts/*/start.json", "savedmodel.json", "onnx.json")
 
 
 def folder_code(folder: Path, spec: Spec) -> Bundle | None:
@@ -58,11 +52,8 @@ def spec_for_code(folder: Path, sweep: SweepSpec) -> Spec:
 
 def _copy_in_a_run(folder: Path) -> Path | None:
     """The code's folder if the manifest is a run's experiment.yaml, or in a sweep's folder."""
-    return (
-        folder / "code"
-        if any((folder / mark).is_dir() for mark in ("attempts", "trials")) and (folder / "code").is_dir()
-        else None
-    )
+    is_ours = (folder / "attempts").is_dir() or is_sweep_folder(folder)
+    return folder / "code" if is_ours and (folder / "code").is_dir() else None
 
 
 def _read(folder: Path, only: str = "") -> Bundle:
@@ -83,8 +74,8 @@ def _names(folder: Path) -> Iterator[str]:
     seen = set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         relative = Path(parent).relative_to(folder)
-        is_code = not relative.parts or not any(any(Path(parent).glob(mark)) for mark in _NOT_CODE)
-        if not is_code or (real := os.path.realpath(parent)) in seen:
+        is_marked = is_sweep_folder(Path(parent)) or any(any(Path(parent).glob(mark)) for mark in _NOT_CODE)
+        if (relative.parts and is_marked) or (real := os.path.realpath(parent)) in seen:
             folders.clear()
             continue
         seen.add(real)

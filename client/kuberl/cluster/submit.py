@@ -15,6 +15,7 @@ from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import KIND, RLExperiment, Spec
 from kuberl_api.sweep import RLSweep
+from kuberl_api.trials import definition_of
 from kuberl_operator.objects import EXPERIMENT_LABEL, Object, is_terminating
 from kuberl_trainer.code.bundle import Bundle, from_config_map, named_modules, pack
 
@@ -44,6 +45,10 @@ def submit(manifest: RLExperiment | RLSweep, file: Path) -> Submitted:
     existing = None if found is None else kind(found)
     if existing and is_terminating(existing.body):
         raise InputError(f"{existing} is being deleted. Submit it again once it is gone.")
+    if existing and isinstance(manifest, RLSweep):
+        digest = definition_of(manifest.spec)
+        if existing.status.get("definition", digest) != digest:  # The API server would take it, and the sweep halt.
+            raise InputError(f"spec.parameters: their values cannot change once a sweep has begun. {_anew(existing)}")
 
     code, config_map = _code_to_send(api, spec, file.parent), None
     if code:

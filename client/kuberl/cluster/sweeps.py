@@ -9,11 +9,12 @@ import click
 
 from kuberl import local_folder
 from kuberl.cluster import experiments
-from kuberl.cluster.api import Api, RefusedError
+from kuberl.cluster.api import Api, RefusedError, UnreachableError
 from kuberl.cluster.experiments import Experiment
 from kuberl.cluster.watch import print_changes
 from kuberl.fetch import fetch_run
-from kuberl.sweeps.record import MANIFEST, SweepRecord, is_sweep_folder
+from kuberl.sweeps import MANIFEST, is_sweep_folder
+from kuberl.sweeps.record import SweepRecord
 from kuberl.text import how_to_call, printable, try_next
 from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
@@ -22,9 +23,10 @@ from kuberl_api.manifest import parse_sweep
 from kuberl_api.sweep import SWEEP_PLURAL, SweepStatus
 from kuberl_api.trials import describe
 from kuberl_operator.builders import names
-from kuberl_operator.objects import SWEEP_LABEL, belongs_to, is_terminating, name_of
+from kuberl_operator.objects import SWEEP_LABEL, is_terminating, name_of
 from kuberl_operator.sweeps import children
 from kuberl_operator.sweeps.schedule import RunKey
+from kuberl_trainer.stores.base import StoreError
 from kuberl_trainer.stores.folder import FolderStore
 
 
@@ -51,10 +53,11 @@ class Sweep(Experiment):
     def record(self, api: Api) -> tuple[SweepRecord, dict[RunKey, Experiment]]:
         """Also gives the runs whose results are still there to be read."""
         sweep, selector = parse_sweep(self.body), f"{SWEEP_LABEL}={self.name}"
-        runs = {children.key_of(run): run for run in api.items(PLURAL, selector) if belongs_to(run, self.body)}
+        runs = children.runs_among(api.items(PLURAL, selector), self.body)
         states = {key: children.state_of(run, sweep.spec.objective.figure) for key, run in runs.items()}
         known = {field: value for field, value in self.status.items() if field in SweepStatus.field_names()}
-        record = SweepRecord(sweep, SweepStatus.model_validate(known | {"phase": self.phase}), states, *self.cause)
+        status = SweepStatus.model_validate(known | {"phase": self.phase})
+        record = SweepRecord(sweep, status, states, *self.cause, self.uid)
         claims = {name_of(one) for one in api.items("persistentvolumeclaims", selector) if not is_terminating(one)}
         return record, {
             key: Experiment(run)
@@ -95,16 +98,27 @@ def fetch_sweep(api: Api, sweep: Sweep, out: Path | None, as_json: bool) -> str:
     out = out or Path("runs", f"{sweep.name}-{sweep.uid[:8]}")
     record, kept = sweep.record(api)
     with local_folder.locked(FolderStore(out)):
-        is_an_earlier_copy = (
-            is_sweep_folder(out) and SweepRecord.read(out).status.start_time == record.status.start_time
-        )
+        is_an_earlier_copy = is_sweep_folder(out) and SweepRecord.read(out).uid == sweep.uid
         if not is_an_earlier_copy and out.exists() and (out.is_file() or any(out.iterdir())):
             what = "another sweep" if (out / MANIFEST).exists() else "other files"
             raise InputError(f"{out} holds {what}, and is left as it is. Choose another --out.")
         record.write(out)
-        for key, run in sorted(kept.items()):
-            click.echo(f"Fetching {run}", err=True)
-            fetch_run(str(run), out / record.folder_of(key))
+        missed = [run for key, run in sorted(kept.items()) if not _fetch_one(run, out / record.folder_of(key))]
+    if missed:
+        raise StoreError(f"{len(missed)} of {len(kept)} runs could not be fetched. The rest of {sweep} is in {out}.")
     if as_json:
         return json.dumps({"source": str(sweep), "folder": str(out), "runs": len(kept), "result": sweep.summary()})
     return f"Fetched {sweep} to {out}, with {len(kept)} of its {len(record.runs)} runs\n{record.hints(out)}"
+
+
+def _fetch_one(run: Experiment, out: Path) -> bool:
+    """A run that stored nothing, or whose claim was pruned meanwhile, must not cost the others."""
+    click.echo(f"Fetching {run}", err=True)
+    try:
+        fetch_run(str(run), out)
+    except (UnreachableError, RefusedError):  # The others would fare no better.
+        raise
+    except (InputError, StoreError) as error:
+        click.echo(printable(f"Left out: {error}"), err=True)
+        return False
+    return True

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from kuberl import runs
 from kuberl.report.reading import MAX_RUNS, RunRecord, read_runs
-from kuberl.sweeps.record import SweepRecord, is_sweep_folder
+from kuberl.sweeps import is_sweep_folder
+from kuberl.sweeps.record import SweepRecord
+from kuberl_api.errors import InputError
 from kuberl_api.metadata import Metadata
 from kuberl_operator.sweeps.schedule import RunKey, ranked
 
@@ -26,7 +28,9 @@ def read_sweeps_and_runs(names: Sequence[str]) -> tuple[list[SweepRecord], list[
         trials = list(dict.fromkeys([*best, *sorted(key.trial for key in locations)]))[:_TRIALS_DRAWN]
         drawn = [locations[key] for trial in trials for key in record.keys_of(trial) if key in locations]
         sweep_of |= dict.fromkeys(drawn[: MAX_RUNS // len(names)], record.sweep.metadata)
-    read, left_out = read_runs([*others, *sweep_of] or names)
+    if not others and not sweep_of:
+        raise InputError(f"{names[0]} has no run to show. {records[0].message or 'Try again when one has begun.'}")
+    read, left_out = read_runs([*others, *sweep_of])
     # Under one name, trials are labelled by the settings that tell them apart.
     for index, run in enumerate(read):
         if run.name in sweep_of:

@@ -9,7 +9,8 @@ from pathlib import Path
 import click
 
 from kuberl import local_code, local_folder
-from kuberl.sweeps.record import BEST, MANIFEST, SweepRecord, is_sweep_folder
+from kuberl.sweeps import BEST, MANIFEST, is_sweep_folder
+from kuberl.sweeps.record import SweepRecord
 from kuberl.sweeps.trial_process import TrialProcess
 from kuberl.text import printable
 from kuberl_api import pod_contract
@@ -31,7 +32,7 @@ def run_sweep(sweep: RLSweep, file: Path, out: Path | None, fresh: bool, resume:
     code = local_code.folder_code(file.parent, local_code.spec_for_code(file.parent, sweep.spec))
     with local_folder.locked(FolderStore(folder)) as lock:
         record = _take_up(sweep, folder, fresh)
-        _keep_code(code, folder, resume or not any(run.phase != "Failed" for run in record.runs.values()))
+        _keep_code(code, folder, resume or not any(folder.glob("trials/*/checkpoints/*")))
         interruption = Interruption()
         interruption.listen()
         _Runner(record, file, folder, lock).run(interruption)
@@ -55,7 +56,8 @@ def _identity(spec: SweepSpec) -> str:
 
 def _take_up(sweep: RLSweep, folder: Path, fresh: bool) -> SweepRecord:
     present = [name for name in _OURS if (folder / name).exists()]
-    if present and not is_sweep_folder(folder) and present != ["trials"]:
+    is_just_begun = present == ["trials"] and not any(folder.glob("trials/*"))
+    if present and not is_sweep_folder(folder) and not is_just_begun:
         raise InputError(f"{folder} is not a sweep's folder, and already has {present[0]}. Choose another --out.")
     if present and fresh:
         aside = Path(f"{folder.resolve()}{time.strftime('.old-%Y%m%d-%H%M%S')}")
@@ -70,7 +72,7 @@ def _take_up(sweep: RLSweep, folder: Path, fresh: bool) -> SweepRecord:
     record = SweepRecord.read(folder)
     if _identity(record.sweep.spec) != _identity(sweep.spec):
         raise InputError(f"{folder} holds another sweep. Choose another --out, or --fresh to move that one aside.")
-    record.sweep = sweep
+    record.sweep, record.uid = sweep, None
     if record.status.phase == "Failed":
         retried = {key: RunState(run.parameters) for key, run in record.runs.items() if run.phase == "Failed"}
         record.status, record.runs = SweepStatus(), record.runs | retried
@@ -99,9 +101,12 @@ class _Runner:
     def run(self, interruption: Interruption) -> None:
         try:
             while not interruption.is_set() and self._advance():
-                while self._processes and not self._hear_endings() and not interruption.is_set():
+                # The signal first: if it went to the runs too, their ending is no failure.
+                while self._processes and not interruption.is_set() and not self._hear_endings():
                     time.sleep(_POLL_SECONDS)
         finally:
+            if self._processes:
+                _say("Stopping: the runs are writing their checkpoints")
             for process in self._processes.values():
                 process.interrupt()
             for process in self._processes.values():

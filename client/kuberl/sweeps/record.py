@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
+from kuberl.sweeps import BEST, MANIFEST
 from kuberl.text import how_to_call, printable, try_next
 from kuberl_api import kubectl_yaml
 from kuberl_api.errors import InputError
@@ -20,12 +21,7 @@ from kuberl_trainer.run_folder import RESULT
 from kuberl_trainer.run_folder.description import without_secrets
 from kuberl_trainer.stores.folder import FolderStore
 
-MANIFEST, BEST = "sweep.yaml", "best.yaml"
 _SHOWN = 5
-
-
-def is_sweep_folder(folder: Path) -> bool:
-    return all(path.exists() for path in (folder / MANIFEST, folder / "trials"))
 
 
 @dataclass
@@ -35,6 +31,8 @@ class SweepRecord:
     runs: dict[RunKey, RunState]
     reason: str = ""
     message: str = ""
+    # Of the cluster's sweep that this is a copy of.
+    uid: str | None = None
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -48,7 +46,7 @@ class SweepRecord:
                 )
                 for run in stored.pop("runs")
             }
-            words = stored.pop("reason"), stored.pop("message")
+            words = stored.pop("reason"), stored.pop("message"), stored.pop("uid", None)
             return cls(sweep, SweepStatus.model_validate(stored), runs, *words)
         except (AssertionError, ValueError, KeyError, TypeError, AttributeError, ValidationError):
             raise InputError(f"{folder}: {MANIFEST} and {RESULT} are damaged, or not of one sweep") from None
@@ -60,14 +58,18 @@ class SweepRecord:
         except OSError as error:
             raise InputError(f"cannot write {folder}: {error.strerror}. Choose another --out.") from None
         spec = self.sweep.spec.model_dump(mode="json", exclude_unset=True)
-        spec["template"] = without_secrets(spec["template"])
+        variables = spec["template"].get("env", [])
+        without_secrets(spec["template"])
+        if any(parameter.path.startswith("env[") for parameter in self.sweep.spec.parameters):  # Places must not shift.
+            kept = spec["template"].get("env", [])
+            spec["template"]["env"] = [one if one in kept else {"name": one["name"]} for one in variables]
         store.put(MANIFEST, self._manifest(self.sweep.kind, self.sweep.metadata.name, spec).encode())
         runs = [
             {"trial": key.trial, "seed": seeds[key.place], **run._asdict(), "folder": self.folder_of(key)}
             for key, run in sorted(self.runs.items())
         ]
         result = {"reason": self.reason, "message": self.message, **self.status.to_json(), "runs": runs}
-        store.put(RESULT, json.dumps(result, indent=1).encode())
+        store.put(RESULT, json.dumps(result | ({"uid": self.uid} if self.uid else {}), indent=1).encode())
         if best := self.best_manifest():
             store.put(BEST, best.encode())
 
@@ -79,7 +81,9 @@ class SweepRecord:
         return [key for key in keys if key in self.runs]
 
     def parameters(self, trial: int) -> Parameters | None:
-        """None if its runs were deleted."""
+        """None if its runs were deleted, unless it is the best."""
+        if self.status.best and self.status.best.trial == trial:
+            return self.status.best.parameters
         return next((self.runs[key].parameters for key in self.keys_of(trial)), None)
 
     def experiment(self, key: RunKey) -> RLExperiment:

@@ -1,0 +1,70 @@
+"""What a local sweep keeps from one command to the next. Its runs are scripted, and train nothing."""
+
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from kuberl.cli import main
+from kuberl.sweeps import local
+from kuberl_trainer.training.launch import Interruption
+from tests.support.sweeps import TEMPLATE, sweep_object
+
+MINE = TEMPLATE | {"environment": {"entryPoint": "mine:Env"}}
+
+
+class ScriptedProcess:
+    """It succeeds if the sweep's copy of the code says so."""
+
+    def __init__(self, experiment, file, code, out, lock):
+        self._works, self._out = (code / "mine.py").read_text().startswith("works"), out
+
+    def ending(self, run, figure):
+        if not self._works:
+            return run._replace(phase="Failed", message="A typo.")
+        (self._out / "checkpoints/first").mkdir(parents=True)
+        return run._replace(phase="Succeeded", figure=1)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(local, "TrialProcess", ScriptedProcess)
+    monkeypatch.setattr(Interruption, "listen", lambda _: None)
+
+    def run(code, *options, status=0, **spec):
+        Path("mine.py").write_text(code)
+        Path("rates.yaml").write_text(json.dumps(sweep_object(**{"template": MINE} | spec)))
+        done = CliRunner().invoke(main, ["run", "rates.yaml", "--out", "out", *options], catch_exceptions=False)
+        assert done.exit_code == status, done.output
+        return done.output
+
+    return run
+
+
+def test_code_may_be_mended_until_there_is_a_checkpoint_and_never_includes_the_sweeps_own_folder(run):
+    run("typo", status=1)
+    assert "out has no run to show. No trial succeeded." in CliRunner().invoke(main, ["report", "out"]).output
+
+    run("works")
+
+    assert [path.name for path in Path("out/code").iterdir()] == ["mine.py"]
+    assert "the code has changed" in run("works better", status=2)
+
+
+def test_a_projects_own_trials_and_code_folders_are_not_taken_for_a_sweeps(run):
+    for name in ("trials/notes.txt", "code/old.py", "out/trials/notes.txt"):
+        Path(name).parent.mkdir(parents=True)
+        Path(name).touch()
+    assert "out is not a sweep's folder" in run("works", "--fresh", status=2)
+
+    Path("out/trials/notes.txt").unlink()
+    run("works")
+
+
+def test_a_swept_variable_keeps_its_place_behind_a_secret_one(run):
+    template = MINE | {"env": [{"name": "API_KEY", "value": "hush"}, {"name": "MODE", "value": "a"}]}
+    for _ in range(2):
+        run("works", template=template, parameters=[{"path": "env[1].value", "values": ["b"]}])
+    assert "hush" not in Path("out/sweep.yaml").read_text() + Path("out/best.yaml").read_text()
