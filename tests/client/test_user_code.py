@@ -55,9 +55,9 @@ def test_only_code_is_gathered_and_only_when_the_manifest_names_some(tmp_path):
 
 def test_a_folder_past_the_limit_is_refused_with_the_way_out(tmp_path):
     write(tmp_path, {"mine.py": ""})
-    with (tmp_path / "video.mp4").open("wb") as sparse:
+    with (tmp_path / "levels.bin").open("wb") as sparse:
         sparse.truncate(100 * bundle.MAX_BYTES)
-    with pytest.raises(InputError, match=r"limit of 32 MiB at video.mp4. List what is not code in .*\.kuberlignore"):
+    with pytest.raises(InputError, match=r"limit of 32 MiB at levels.bin. List what is not code in .*\.kuberlignore"):
         folder_code(tmp_path, spec_of(environment=MINE))
 
 
