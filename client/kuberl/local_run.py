@@ -3,6 +3,7 @@
 import secrets
 import shlex
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -16,7 +17,7 @@ from kuberl_api.report import Result
 from kuberl_trainer.hooks.base import Run
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.training.endpoint import serving
-from kuberl_trainer.training.launch import Launch
+from kuberl_trainer.training.launch import Interruption, Launch
 from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.training.session import train
 from kuberl_trainer.transport.credential import Credential
@@ -54,10 +55,12 @@ def run_locally(
     debug: bool = False,
     metrics_port: int | None = None,
     code: Path | None = None,
+    interruption: Interruption | None = None,
 ) -> int:
     spec = experiment.spec
     store = local_folder.choose_store(experiment, out)
     launch = local_launch(experiment, file, store, debug, resume, code)
+    launch = replace(launch, interruption=interruption or launch.interruption)
     monitor = Monitor(Run(experiment.metadata.name, store.location))
     with ExitStack() as stack:
         stack.enter_context(local_folder.locked(store))

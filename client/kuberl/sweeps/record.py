@@ -1,6 +1,7 @@
 """A sweep's folder, which `kuberl run` and `kuberl fetch` both leave, and what is told of it."""
 
 import json
+import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -96,6 +97,8 @@ class SweepRecord:
             return None
         spec = Space(self.sweep.spec).spec_of(self.status.best.parameters, self.sweep.spec.every_seed[0])
         fields = without_secrets(spec.model_dump(mode="json", exclude_defaults=True))
+        if re.fullmatch(f"{self.sweep.metadata.name}-code-[0-9a-f]{{8}}", fields.get("code", {}).get("configMap", "")):
+            del fields["code"]["configMap"]  # `kuberl submit` made it, and it goes with the sweep.
         return self._manifest(KIND, f"{self.sweep.metadata.name}-best", fields)
 
     def summary(self) -> str:

@@ -1,7 +1,6 @@
 """One run of a local sweep, as a process of its own. It stops with a checkpoint when the sweep's process ends."""
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -60,18 +59,20 @@ class TrialProcess:
 def _main(file: str, code: str, out: str) -> None:
     from kuberl.errors import told
 
-    def stop_with_the_sweep() -> None:
-        os.read(0, 1)
-        os.kill(os.getpid(), signal.SIGTERM)
-
     manifest = sys.stdin.buffer.readline()
-    threading.Thread(target=stop_with_the_sweep, daemon=True).start()
     print(file=sys.stderr)  # So that an error's line is never the first.
     with told():
         from kuberl.local_run import run_locally
+        from kuberl_trainer.training.launch import Interruption
 
+        def stop_with_the_sweep() -> None:
+            os.read(0, 1)
+            interruption.set()  # Not by a signal: after a batch system's own, a second would skip the checkpoint.
+
+        interruption, experiment = Interruption(), RLExperiment.model_validate_json(manifest)
+        threading.Thread(target=stop_with_the_sweep, daemon=True).start()
         sys.exit(
-            run_locally(RLExperiment.model_validate_json(manifest), Path(file), Path(out), resume=True, code=Path(code))
+            run_locally(experiment, Path(file), Path(out), resume=True, code=Path(code), interruption=interruption)
         )
 
 

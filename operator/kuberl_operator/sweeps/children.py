@@ -22,7 +22,7 @@ def experiment(sweep: RLSweep, start: Start) -> Object:
     metadata = {
         "name": name,
         "namespace": sweep.metadata.namespace,
-        "labels": ours,
+        "labels": (sweep.metadata.labels or {}) | ours,
         "annotations": {PARAMETERS_ANNOTATION: json.dumps(start.parameters)},
         "ownerReferences": [names.owner_reference(sweep)],
     }

@@ -24,7 +24,10 @@ def test_the_interval_covers_the_truth_about_as_often_as_it_says():
 
 
 def test_trials_are_ranked_users_text_stays_text_and_no_secret_is_kept(tmp_path):
-    template = TEMPLATE | {"env": [{"name": "API_TOKEN", "value": "hunter2"}]}
+    template = TEMPLATE | {
+        "env": [{"name": "API_TOKEN", "value": "hunter2"}],
+        "code": {"configMap": "rates-code-0123abcd"},
+    }
     parameters = [{"path": "environment.kwargs.<b>", "values": ["plain", "<script>", "broken"]}]
     sweep = parse_sweep(sweep_object(template=template, parameters=parameters, seeds=[0, 1]))
     space = Space(sweep.spec)
@@ -41,4 +44,5 @@ def test_trials_are_ranked_users_text_stays_text_and_no_secret_is_kept(tmp_path)
     ]
     page = tostring(section, "unicode", method="html")
     assert ("<script" in page, "<img" in page, "&lt;img src=x" in page) == (False, False, True)
+    assert "configMap" not in (tmp_path / "best.yaml").read_text()
     assert not any("hunter2" in path.read_text() for path in tmp_path.glob("*.*"))

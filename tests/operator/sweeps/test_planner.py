@@ -10,7 +10,7 @@ from tests.support.sweeps import RATE, TEMPLATE, sweep_object
 class SweepStory:
     def __init__(self, **spec):
         self.sweep = sweep_object(**spec)
-        self.sweep["metadata"] |= {"namespace": "team", "uid": "abcde-1", "generation": 1}
+        self.sweep["metadata"] |= {"namespace": "team", "uid": "abcde-1", "generation": 1, "labels": {"team": "rl"}}
         self.now, self.children, self.events = datetime(2030, 1, 1, tzinfo=UTC), {}, []
         self.refusal, self.is_deleted = None, False
         self.settle()
@@ -66,6 +66,7 @@ def test_runs_are_owned_experiments_with_their_values_and_seeds_a_few_at_a_time(
     assert story.names("RLExperiment") == ["0-0", "0-1", "1-0"]
     run = story.children["rates-abcde-1-0"]
     assert (run["spec"]["seed"], run["spec"]["agent"]["ppo"]["learningRate"]) == (7, 1e-3)
+    assert run["metadata"]["labels"]["team"] == "rl"
     assert run["metadata"]["ownerReferences"][0]["uid"] == "abcde-1"
     assert story.status["trials"] == {"total": 2, "running": 2, "succeeded": 0, "failed": 0}
 
