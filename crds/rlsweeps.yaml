@@ -76,6 +76,117 @@ spec:
                         type: string
                         maxLength: 256
                         pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                      unity:
+                        description: A Unity build, or the Editor, over the ML-Agents protocol.
+                        type: object
+                        properties:
+                          file:
+                            description: The program of a build; locally also relative to the manifest. Without
+                              it, the Editor plays.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            pattern: ^[^\x00]*$
+                          args:
+                            description: More arguments for the build.
+                            type: array
+                            items:
+                              type: string
+                              maxLength: 1024
+                              pattern: ^[^\x00]*$
+                            maxItems: 64
+                          scene:
+                            description: Is passed as --mlagents-scene-name, for a build that has several.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            pattern: ^[^\x00]*$
+                          behavior:
+                            description: 'The Behavior Name to train, or Name?team=1 for one team. Default: the
+                              only one.'
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          graphics:
+                            description: 'Lets the build render, which camera sensors need. Default: false.'
+                            type: boolean
+                            default: false
+                          editorPort:
+                            description: 'As in the project''s ML-Agents settings. Default: 5004.'
+                            type: integer
+                            maximum: 65535
+                            minimum: 1
+                            format: int64
+                          timeoutSeconds:
+                            description: 'How long the player may take to connect, or to answer. Default: 60, or
+                              600 for the Editor.'
+                            type: number
+                            maximum: 1000000.0
+                            exclusiveMinimum: true
+                            minimum: 0
+                          engine:
+                            description: The speed and the looks of the simulation.
+                            type: object
+                            properties:
+                              width:
+                                description: 'Of the player''s window, and not of its camera sensors. Default: 84.'
+                                type: integer
+                                maximum: 16384
+                                minimum: 1
+                                default: 84
+                                format: int64
+                              height:
+                                description: 'Of the player''s window. Default: 84.'
+                                type: integer
+                                maximum: 16384
+                                minimum: 1
+                                default: 84
+                                format: int64
+                              qualityLevel:
+                                description: 'An index into the project''s quality settings. Default: 5.'
+                                type: integer
+                                maximum: 100
+                                minimum: 0
+                                default: 5
+                                format: int64
+                              timeScale:
+                                description: 'How much faster than real time the scene may run. Default: 20.0.'
+                                type: number
+                                maximum: 100
+                                minimum: 1
+                                default: 20.0
+                              targetFrameRate:
+                                description: 'Frames in a real second; -1 for no limit. Default: -1.'
+                                type: integer
+                                maximum: 10000
+                                minimum: -1
+                                default: -1
+                                format: int64
+                              captureFrameRate:
+                                description: 'Frames in a second of the scene''s time; 0 ties that time to the clock.
+                                  Default: 60.'
+                                type: integer
+                                maximum: 10000
+                                minimum: 0
+                                default: 60
+                                format: int64
+                            default: {}
+                          parameters:
+                            description: Numbers for the scene's EnvironmentParameters.
+                            type: object
+                            maxProperties: 128
+                            additionalProperties:
+                              type: number
+                              maximum: 9007199254740992
+                              minimum: -9007199254740992
+                        x-kubernetes-validations:
+                        - rule: has(self.file) || !(has(self.args) && size(self.args) > 0 || has(self.scene) ||
+                            self.graphics)
+                          message: args, scene and graphics are for a build, and need file
+                        - rule: '!has(self.file) || !has(self.editorPort)'
+                          message: editorPort is for the Editor, and cannot go with file
+                        - rule: '!has(self.parameters) || self.parameters.all(name, name.matches(''^[ -~]{1,253}$''))'
+                          message: each name in parameters must be 1 to 253 ASCII characters
                       kwargs:
                         description: Keyword arguments for the environment.
                         type: object
@@ -192,8 +303,13 @@ spec:
                           maxLength: 253
                         maxItems: 32
                     x-kubernetes-validations:
-                    - rule: '[has(self.id), has(self.entryPoint)].exists_one(given, given)'
-                      message: 'needs exactly one of: id, entryPoint'
+                    - rule: '[has(self.id), has(self.entryPoint), has(self.unity)].exists_one(given, given)'
+                      message: 'needs exactly one of: id, entryPoint, unity'
+                    - rule: '!has(self.unity) || !(has(self.maxEpisodeSteps) || has(self.atari) || has(self.actionMask)
+                        || has(self.kwargs) && size(dyn(self.kwargs)) > 0 || has(self.wrappers) && size(self.wrappers)
+                        > 0 || has(self.infoKeys) && size(self.infoKeys) > 0)'
+                      message: 'unity takes no kwargs, maxEpisodeSteps, atari, wrappers, actionMask or infoKeys:
+                        the scene gives its own step limit, masks and statistics'
                   filters:
                     description: What stands between environment and agent.
                     type: object
@@ -2191,7 +2307,8 @@ spec:
                         default: 1
                         format: int64
                       envsPerWorker:
-                        description: 'Environments that each worker steps with one forward pass. Default: 8.'
+                        description: 'Environments that each worker steps with one forward pass. In Unity, the areas
+                          that a Training Area Replicator makes. Default: 8.'
                         type: integer
                         maximum: 1024
                         minimum: 1
@@ -2805,6 +2922,68 @@ spec:
                               required:
                               - entryPoint
                             maxItems: 32
+                          unity:
+                            description: Other settings for the same Unity scene.
+                            type: object
+                            properties:
+                              engine:
+                                description: Instead of environment.unity.engine.
+                                type: object
+                                properties:
+                                  width:
+                                    description: 'Of the player''s window, and not of its camera sensors. Default:
+                                      84.'
+                                    type: integer
+                                    maximum: 16384
+                                    minimum: 1
+                                    default: 84
+                                    format: int64
+                                  height:
+                                    description: 'Of the player''s window. Default: 84.'
+                                    type: integer
+                                    maximum: 16384
+                                    minimum: 1
+                                    default: 84
+                                    format: int64
+                                  qualityLevel:
+                                    description: 'An index into the project''s quality settings. Default: 5.'
+                                    type: integer
+                                    maximum: 100
+                                    minimum: 0
+                                    default: 5
+                                    format: int64
+                                  timeScale:
+                                    description: 'How much faster than real time the scene may run. Default: 20.0.'
+                                    type: number
+                                    maximum: 100
+                                    minimum: 1
+                                    default: 20.0
+                                  targetFrameRate:
+                                    description: 'Frames in a real second; -1 for no limit. Default: -1.'
+                                    type: integer
+                                    maximum: 10000
+                                    minimum: -1
+                                    default: -1
+                                    format: int64
+                                  captureFrameRate:
+                                    description: 'Frames in a second of the scene''s time; 0 ties that time to the
+                                      clock. Default: 60.'
+                                    type: integer
+                                    maximum: 10000
+                                    minimum: 0
+                                    default: 60
+                                    format: int64
+                              parameters:
+                                description: Merged over environment.unity.parameters.
+                                type: object
+                                maxProperties: 128
+                                additionalProperties:
+                                  type: number
+                                  maximum: 9007199254740992
+                                  minimum: -9007199254740992
+                            x-kubernetes-validations:
+                            - rule: '!has(self.parameters) || self.parameters.all(name, name.matches(''^[ -~]{1,253}$''))'
+                              message: each name in parameters must be 1 to 253 ASCII characters
                     default: {}
                   logging:
                     description: The trainer's log.
@@ -3229,6 +3408,19 @@ spec:
                     && (!has(self.agent.shooting) || !has(self.agent.shooting.schedules.learningRate) || has(self.agent.shooting.schedules.learningRate.overSteps))
                     && (!has(self.agent.mcts) || !has(self.agent.mcts.schedules.learningRate) || has(self.agent.mcts.schedules.learningRate.overSteps))
                   message: a schedule needs overSteps, or else stop.steps
+                - rule: '!has(self.environment.unity) || (!has(self.agent.mcts) || has(self.agent.mcts.model) &&
+                    !has(self.agent.mcts.model.simulator)) && (!has(self.agent.shooting) || has(self.agent.shooting.model)
+                    && !has(self.agent.shooting.model.simulator))'
+                  message: a Unity scene cannot be copied for a search, so a planner needs model.learned or model.custom
+                - rule: '!has(self.evaluation.environment) || (has(self.environment.unity) ? !(has(self.evaluation.environment.id)
+                    || has(self.evaluation.environment.wrappers) || has(self.evaluation.environment.kwargs) && size(dyn(self.evaluation.environment.kwargs))
+                    > 0) : !has(self.evaluation.environment.unity))'
+                  message: evaluation.environment takes unity only with environment.unity, and then no id, kwargs
+                    or wrappers
+                - rule: '!has(self.environment.unity) || has(self.environment.unity.file) || !(self.workers.replicas
+                    > 1 || has(self.evaluation.every) || has(self.stop.evaluationReturn))'
+                  message: 'without unity.file there is only the one Editor, which evaluates after training: workers.replicas
+                    cannot be above 1, and evaluation.every and stop.evaluationReturn cannot be set'
                 - rule: has(self.seed) == has(oldSelf.seed) && (!has(self.seed) || self.seed == oldSelf.seed)
                   message: seed defines the learning and cannot change; make a new experiment
                   fieldPath: .seed

@@ -50,7 +50,9 @@ def _learning() -> list[Panel]:
     return [
         curves("Return", "The environment's own: of the last 100 episodes, and of each evaluation.", returns, width=24),
         curves("Episode length", "The mean of the last 100 training episodes.", length),
-        curves("Episode info", "Means over the last 100 training episodes.", info).no_value("No environment.infoKeys"),
+        curves("Episode info", "Means over the last 100 episodes, or Unity's statistics.", info).no_value(
+            "No environment.infoKeys"
+        ),
         curves("Logged by hooks", "What hooks gave to run.log.", logged).no_value("No hook has logged"),
     ]
 

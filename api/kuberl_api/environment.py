@@ -5,7 +5,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from kuberl_api.common import EntryPoint, Key, UserCode
-from kuberl_api.schema import Choice, Count, Fraction, Model, exactly_one_of
+from kuberl_api.schema import Choice, Count, Fraction, Model, Rule, exactly_one_of
+from kuberl_api.unity import Unity, UnityOverrides
 
 EnvironmentId = Annotated[str, Field(min_length=1, max_length=256)]
 Wrappers = Annotated[list[UserCode], Field(max_length=32)]
@@ -32,6 +33,7 @@ class ActionMask(Choice):
 class Environment(Model):  # type: ignore[no-redef]
     id: EnvironmentId | None = Field(None, description="Whatever gymnasium.make takes.")
     entry_point: EntryPoint | None = Field(None, description="A gymnasium.Env class or a function, as module:name.")
+    unity: Unity | None = Field(None, description="A Unity build, or the Editor, over the ML-Agents protocol.")
     kwargs: dict[str, Any] = Field(default_factory=dict, description="Keyword arguments for the environment.")
     max_episode_steps: Count | None = Field(
         None, description="Truncates episodes at this length. Default: the environment's own limit."
@@ -47,7 +49,24 @@ class Environment(Model):  # type: ignore[no-redef]
         default_factory=list, max_length=32, description="Numbers to report from each episode's last info."
     )
 
-    rules = (exactly_one_of("id", "entryPoint"),)
+    rules = (
+        exactly_one_of("id", "entryPoint", "unity"),
+        Rule(
+            "unity takes no kwargs, maxEpisodeSteps, atari, wrappers, actionMask or infoKeys: "
+            "the scene gives its own step limit, masks and statistics",
+            "!has(self.unity) || !(has(self.maxEpisodeSteps) || has(self.atari) || has(self.actionMask) || "
+            "has(self.kwargs) && size(dyn(self.kwargs)) > 0 || has(self.wrappers) && size(self.wrappers) > 0 || "
+            "has(self.infoKeys) && size(self.infoKeys) > 0)",
+            lambda e: (
+                not e.unity
+                or not (e.kwargs or e.max_episode_steps or e.atari or e.wrappers or e.action_mask or e.info_keys)
+            ),
+        ),
+    )
+
+    @property
+    def is_editor(self) -> bool:
+        return self.unity is not None and self.unity.file is None
 
 
 class EnvironmentOverrides(Model):  # type: ignore[no-redef]
@@ -55,3 +74,4 @@ class EnvironmentOverrides(Model):  # type: ignore[no-redef]
     kwargs: dict[str, Any] = Field(default_factory=dict, description="Merged over environment.kwargs.")
     max_episode_steps: Count | None = Field(None, description="Another time limit.")
     wrappers: Wrappers | None = Field(None, description="Instead of environment.wrappers; [] for none.")
+    unity: UnityOverrides | None = Field(None, description="Other settings for the same Unity scene.")

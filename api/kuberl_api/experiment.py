@@ -70,7 +70,8 @@ class Workers(Model):
         8,
         ge=1,
         le=MAX_ENVS_PER_WORKER,
-        description="Environments that each worker steps with one forward pass.",
+        description="Environments that each worker steps with one forward pass. "
+        "In Unity, the areas that a Training Area Replicator makes.",
     )
     resources: Resources | None = Field(None, description="The resources of each worker pod.")
     pod_template: PodTemplate | None = Field(None, description="A strategic merge patch for each worker pod.")
@@ -214,6 +215,44 @@ def _schedules_have_a_length() -> Rule:
     )
 
 
+def _simulates(agent: Agent) -> bool:
+    planner = agent.mcts or agent.shooting
+    return planner is not None and (planner.model is None or planner.model.simulator is not None)
+
+
+_OVERRIDES = "self.evaluation.environment"
+_UNITY_RULES = (
+    Rule(
+        "a Unity scene cannot be copied for a search, so a planner needs model.learned or model.custom",
+        "!has(self.environment.unity) || "
+        + " && ".join(
+            f"(!has({agent}) || has({agent}.model) && !has({agent}.model.simulator))"
+            for agent in ("self.agent.mcts", "self.agent.shooting")
+        ),
+        lambda spec: not (spec.environment.unity and _simulates(spec.agent)),
+    ),
+    Rule(
+        "evaluation.environment takes unity only with environment.unity, and then no id, kwargs or wrappers",
+        f"!has({_OVERRIDES}) || (has(self.environment.unity) ? !(has({_OVERRIDES}.id) || has({_OVERRIDES}.wrappers) || "
+        f"has({_OVERRIDES}.kwargs) && size(dyn({_OVERRIDES}.kwargs)) > 0) : !has({_OVERRIDES}.unity))",
+        lambda spec: (
+            (other := spec.evaluation.environment) is None
+            or not (other.id or other.kwargs or other.wrappers is not None if spec.environment.unity else other.unity)
+        ),
+    ),
+    Rule(
+        "without unity.file there is only the one Editor, which evaluates after training: "
+        "workers.replicas cannot be above 1, and evaluation.every and stop.evaluationReturn cannot be set",
+        "!has(self.environment.unity) || has(self.environment.unity.file) || "
+        "!(self.workers.replicas > 1 || has(self.evaluation.every) || has(self.stop.evaluationReturn))",
+        lambda spec: (
+            not spec.environment.is_editor
+            or not (spec.workers.replicas > 1 or spec.evaluation.every or spec.stop.evaluation_return is not None)
+        ),
+    ),
+)
+
+
 class Spec(Model):
     seed: int = Field(0, ge=0, le=2**32 - 1, description="Seeds the weights, the environments and the actions.")
     environment: Environment = Field(description="The problem to learn.")
@@ -269,7 +308,7 @@ class Spec(Model):
         None, ge=0, le=MAX_SECONDS, description="On a cluster, deletes the experiment this long after its end."
     )
 
-    rules = (_schedules_have_a_length(),)
+    rules = (_schedules_have_a_length(), *_UNITY_RULES)
     immutable = (
         "seed",
         "environment",

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from kuberl.trained import Trained
 from kuberl.video import check_video_file, film
-from kuberl_trainer import logs
+from kuberl_api.errors import InputError
+from kuberl_trainer import building, logs
 from kuberl_trainer.evaluation.play import play
 from kuberl_trainer.run_folder.checkpoints import Checkpoint
 from kuberl_trainer.transport.messages import Evaluated
@@ -46,9 +47,12 @@ def evaluate_run(run: str, episodes: int | None, checkpoint: str, seed: int | No
     if video:
         check_video_file(video)
     trained = Trained(run, checkpoint)
+    if video and trained.spec.environment.unity:
+        raise InputError("--video: a Unity player sends no picture of its scene. Record its window instead.")
     if episodes:
         trained.evaluate_with(episodes=episodes)
-    with contextlib.redirect_stdout(sys.stderr):  # What the environment prints must not spoil the JSON.
+    # What the environment prints must not spoil the JSON.
+    with contextlib.redirect_stdout(sys.stderr), building.keeping_the_editor(trained.spec):
         trained.agent_with_environment()
         if not video:
             return Scores(trained.checkpoint, play(trained.spec, trained.weights, other_seed=seed))

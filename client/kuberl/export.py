@@ -15,7 +15,7 @@ from kuberl_trainer import logs
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.export import formats
 from kuberl_trainer.export.graph import PolicyGraph, refuse_custom_filters
-from kuberl_trainer.export.signature import STATE
+from kuberl_trainer.export.signature import ACTION_MASK, STATE
 
 
 def export_run(run: str, out: Path, model_format: str, checkpoint: str) -> str:
@@ -52,6 +52,8 @@ def _describe(trained: Trained, agent: Agent, graph: PolicyGraph) -> dict[str, A
         and STATE not in graph.sources,
         "The model takes what environment.atari gives: single, preprocessed frames.": environment.atari,
         "environment.wrappers are part of the environment, and not of the model.": environment.wrappers,
+        "In action_mask, true allows an action: the opposite of Unity's own mask.": environment.unity
+        and ACTION_MASK in inputs,
         agent.export_note: agent.export_note,
     }
     outputs = graph.function.get_concrete_function().structured_outputs

@@ -1,5 +1,6 @@
 """`kuberl run`."""
 
+import os
 import secrets
 import shlex
 from contextlib import ExitStack
@@ -35,7 +36,7 @@ def local_launch(
     adopt_variables(spec)
     code = local_code.folder_code(code_folder or folder, spec)
     return Launch(
-        experiment,
+        _with_the_builds_whole_path(experiment, folder),
         store,
         lambda init_from: local_folder.open_other_run(init_from, spec, folder),
         credential=Credential(secrets.token_hex(32)),
@@ -44,6 +45,16 @@ def local_launch(
         choose_code=lambda stored: local_code.code_for_run(store, stored, code, resume),
         code_in_place=folder.resolve() if debug and code and (folder / next(iter(code))).exists() else None,
     )
+
+
+def _with_the_builds_whole_path(experiment: RLExperiment, folder: Path) -> RLExperiment:
+    """The run keeps it, so that `kuberl evaluate` finds the build from any folder."""
+    spec, unity = experiment.spec, experiment.spec.environment.unity
+    if unity is None or unity.file is None:
+        return experiment
+    unity = unity.model_copy(update={"file": str(folder.resolve() / os.path.expanduser(unity.file))})  # noqa: PTH111
+    environment = spec.environment.model_copy(update={"unity": unity})
+    return experiment.model_copy(update={"spec": spec.model_copy(update={"environment": environment})})
 
 
 def run_locally(

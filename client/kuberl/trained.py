@@ -13,7 +13,7 @@ from kuberl_trainer.agents import make_agent
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.code.bundle import Bundle, named_modules
 from kuberl_trainer.code.install import install
-from kuberl_trainer.environments.stored_spaces import SpacesOnly
+from kuberl_trainer.environments.stored_spaces import read_spaces
 from kuberl_trainer.environments.stream import Stream
 from kuberl_trainer.problem import Problem
 from kuberl_trainer.run_folder.checkpoints import load_checkpoint
@@ -44,7 +44,7 @@ class Trained:
             return self.agent_with_environment()
         if _acts_with_users_code(self.spec):
             self._load_code()
-        return self._fitting_agent(Problem(self.spec, Stream(SpacesOnly(spaces), self.spec)))
+        return self._fitting_agent(Problem(self.spec, Stream(read_spaces(spaces), self.spec)))
 
     def _fitting_agent(self, problem: Problem) -> Agent:
         agent = make_agent(problem)

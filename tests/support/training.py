@@ -16,7 +16,7 @@ from kuberl_trainer.training.launch import Launch
 from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.training.session import train
 from kuberl_trainer.transport.credential import Credential
-from kuberl_trainer.worker.rollout import Rollout
+from kuberl_trainer.worker.rollout import start_rollout
 from tests.support.manifest_cases import manifest
 
 TINY_PPO = "{ppo: {stepsPerUpdate: 64, minibatchSize: 64, epochs: 2}}"
@@ -56,7 +56,7 @@ class Bench:
         self.agent = building.build_agent(self.spec, self.environments)
         random = np.random.default_rng(0)
         self.weights = building.initial_weights(self.agent, random)
-        self.rollout = Rollout(self.environments, Policy(self.agent, self.environments.streams, random))
+        self.rollout = start_rollout(self.environments, Policy(self.agent, self.environments.streams, random))
         self.stack = ChunkStack({} if self.agent.replay_settings else self.agent.problem.late_filters.stacked)
         self.episodes = []
 

@@ -1,7 +1,7 @@
 """Named arrays, and the one typed format in which they travel and rest. Nothing is ever pickled."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,10 @@ def digest(arrays: Mapping[str, Array]) -> str:
         sha.update(f"{name} {arrays[name].dtype} {arrays[name].shape}".encode())
         sha.update(arrays[name].tobytes())
     return f"sha256:{sha.hexdigest()}"
+
+
+def concatenated(blocks: Sequence[Arrays]) -> Arrays:
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
 def prefixed(prefix: str, arrays: Mapping[str, Array]) -> Arrays:

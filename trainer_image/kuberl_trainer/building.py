@@ -1,6 +1,9 @@
 """Builds the environments and the agent of a spec, the same way in every process."""
 
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -12,9 +15,14 @@ from kuberl_trainer.agents import make_agent
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.arrays import Arrays
 from kuberl_trainer.environments.spaces import Env
-from kuberl_trainer.environments.stream import Stream, evaluation_stream, training_stream
+from kuberl_trainer.environments.stream import evaluation_stream, training_stream
 from kuberl_trainer.environments.vector import Environments
 from kuberl_trainer.problem import Problem
+
+if TYPE_CHECKING:
+    from kuberl_trainer.unity.environments import UnityEnvironments
+
+Playable: TypeAlias = "Environments | UnityEnvironments"
 
 _set_up: set[str] = set()
 
@@ -27,26 +35,40 @@ def set_up(spec: Spec) -> None:
             _set_up.add(key)
 
 
-def build_environments(spec: Spec, seeds: Sequence[int]) -> Environments:
+def keeping_the_editor(spec: Spec, interruption: threading.Event | None = None) -> AbstractContextManager[None]:
+    """Within it, all environments that this process builds share one press of Play."""
+    if not spec.environment.is_editor:
+        return nullcontext()
+    from kuberl_trainer.unity.editor import keeping
+
+    return keeping(interruption)
+
+
+def build_environments(spec: Spec, seeds: Sequence[int]) -> Playable:
+    if spec.environment.unity:
+        return _unity(spec, seeds[0], evaluating=False)
     return Environments(lambda: training_stream(spec), seeds)
 
 
 def build_evaluation_environments(
     spec: Spec, episode_seeds: Sequence[int], count: int, camera: Callable[[Env], Env] | None = None
-) -> Environments:
+) -> Playable:
+    if spec.environment.unity:
+        return _unity(spec, episode_seeds[0], evaluating=True)
     cameras = iter([camera])  # It films the first one only.
     return Environments(lambda: evaluation_stream(spec, next(cameras, None)), episode_seeds, count)
 
 
-def build_agent(spec: Spec, environments: Environments) -> Agent:
+def build_agent(spec: Spec, environments: Playable) -> Agent:
     return make_agent(Problem(spec, environments.streams[0]))
 
 
 def probe_problem(spec: Spec) -> Problem:
     """For a process that needs the environment's spaces but never plays it."""
-    problem = _probe(spec, training_stream)
-    if spec.evaluation.environment is not None:
-        other = _probe(spec, evaluation_stream)
+    problem = _probe(spec, evaluating=False)
+    # The Editor would keep the evaluation's parameters for the training.
+    if spec.evaluation.environment is not None and not spec.environment.is_editor:
+        other = _probe(spec, evaluating=True)
         training, evaluation = ((p.observations.space, p.actions.space) for p in (problem, other))
         if _shapes(problem) != _shapes(other):
             raise InputError(f"spec.evaluation.environment: its spaces are {evaluation}, and training's {training}")
@@ -58,8 +80,17 @@ def initial_weights(agent: Agent, random: np.random.Generator) -> Arrays:
         return agent.initial_weights(random) | agent.problem.statistics.weights()
 
 
-def _probe(spec: Spec, make: Callable[[Spec], Stream]) -> Problem:
-    stream = make(spec)
+def _unity(spec: Spec, seed: int, evaluating: bool) -> "UnityEnvironments":
+    from kuberl_trainer.unity.environments import UnityEnvironments
+
+    return UnityEnvironments(spec, seed, evaluating)
+
+
+def _probe(spec: Spec, evaluating: bool) -> Problem:
+    if spec.environment.unity:
+        with closing(_unity(spec, spec.seed % 2**31, evaluating)) as environments:
+            return Problem(spec, environments.streams[0])
+    stream = evaluation_stream(spec) if evaluating else training_stream(spec)
     with user_code.blaming("Closing the environment"):
         stream.env.close()
     return Problem(spec, stream)

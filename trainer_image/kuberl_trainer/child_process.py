@@ -36,11 +36,7 @@ class ChildProcess:
         return self._process.pid
 
     def how_it_ended(self, wait: float = 0) -> str | None:
-        try:
-            code = self._process.wait(wait)
-        except subprocess.TimeoutExpired:
-            return None
-        return f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
+        return how_it_ended(self._process, wait)
 
     def ask_to_end(self) -> None:
         self._process.terminate()
@@ -55,6 +51,14 @@ class ChildProcess:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)  # A simulator that its environment left behind.
         os.close(self._lifeline)
+
+
+def how_it_ended(process: subprocess.Popen[bytes], wait: float) -> str | None:
+    try:
+        code = process.wait(wait)
+    except subprocess.TimeoutExpired:
+        return None
+    return f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
 
 
 def end_with_the_parent() -> bool:

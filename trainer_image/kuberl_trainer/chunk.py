@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kuberl_trainer.arrays import Array, Arrays, MalformedError, below
+from kuberl_trainer.arrays import Array, Arrays, MalformedError, below, concatenated
 
 _FLAGS = ("acted", "first", "terminated", "truncated")
 
@@ -19,13 +19,14 @@ class Chunk:
     `first` marks an episode's first row. The next row always holds the observation that came of a step. For that
     there are masked rows, with `acted` false and an observation alone: one after each episode's last step, with its
     true final observation, and one at the end of each part, with the observation that the stream acts on next.
+    If that begins an episode, the stream's next part may correct it: a Unity agent is not known until it appears.
 
     The other columns are `observation/*`, `action/*` and the actor's own `extra/*`.
     """
 
     columns: Arrays
     lengths: Array  # The rows of each part.
-    streams: Array  # The stream of each part. Its next part always goes on from this one's last row.
+    streams: Array  # The stream of each part. Its next part takes the place of this one's last row.
 
     @cached_property
     def steps(self) -> int:
@@ -71,7 +72,7 @@ def join(chunks: Sequence[Chunk]) -> Chunk:
     """One part for each stream, in the order of their first appearance, and with no seam in it."""
     if len(chunks) == 1:
         return chunks[0]
-    columns = {name: np.concatenate([chunk.columns[name] for chunk in chunks]) for name in chunks[0].columns}
+    columns = concatenated([chunk.columns for chunk in chunks])
     lengths = np.concatenate([chunk.lengths for chunk in chunks])
     streams = np.concatenate([chunk.streams for chunk in chunks])
     stream_list = streams.tolist()

@@ -31,7 +31,7 @@ def with_defaults(spec: Spec) -> Spec:
     defaults: dict[str, dict[str, Any]] = {
         "network": _NETWORKS[kind] | ({"hidden": []} if ends_in_a_dense_layer and kind not in ("sac", "td3") else {}),
         "rollouts": {"maxPolicyLag": 4} if spec.rollouts.mode == "Async" else {},
-        "evaluation": {"every": evaluation},
+        "evaluation": {} if spec.environment.is_editor else {"every": evaluation},
         "checkpoints": {"every": {"seconds": 60}},
         "logging": {"every": {"seconds": 5}},
         "summaries": {"every": {"steps": 1000}},

@@ -54,6 +54,8 @@ def run_trainer(credential: Credential) -> int:
 
 def _launch(experiment: RLExperiment, credential: Credential, interruption: Interruption) -> Launch:
     spec = experiment.spec
+    if spec.environment.is_editor:
+        raise InputError("spec.environment.unity.file: a cluster needs a build. Only kuberl run can use the Editor.")
 
     def open_other_run(init_from: InitFrom) -> Store:
         settings = init_from.data_store or spec.data_store

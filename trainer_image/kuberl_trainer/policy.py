@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kuberl_trainer.agents.base import Agent
-from kuberl_trainer.arrays import Arrays
+from kuberl_trainer.arrays import Array, Arrays
 from kuberl_trainer.environments.observations import MEMORY
 from kuberl_trainer.environments.stream import Stream
 from kuberl_trainer.filters.stack import ActingStack
@@ -25,9 +25,10 @@ class Policy:
         # It goes with the frames, so that each row is stored with the memory that it started from.
         self.memory: Arrays = {MEMORY: np.zeros((count, agent.memory_size), np.float32)} if agent.memory_size else {}
 
-    def act(self, weights: Arrays, frames: Arrays) -> tuple[Arrays, Arrays]:
-        """`frames` holds `memory` too, for as many of the first streams as are to act."""
-        observations = self._stack.push(frames) if self._stack else frames
+    def act(self, weights: Arrays, frames: Arrays, streams: Array | None = None) -> tuple[Arrays, Arrays]:
+        """`frames` holds `memory` too, for these streams, or else for as many of the first ones as are to act."""
+        self.actor.deciding = streams
+        observations = self._stack.push(frames, streams) if self._stack else frames
         if self._late.normalized and not self.actor.normalizes_itself:
             observations = self._late.normalize(NUMPY, weights, observations)
         try:
@@ -37,7 +38,9 @@ class Policy:
         except Exception:
             with blaming_agent(self._spec):  # Only now, because entering it costs a part of a small step.
                 raise
-        if self.memory:
+        if self.memory and streams is not None:
+            self.memory[MEMORY][streams] = extras.pop(MEMORY)
+        elif self.memory:
             new = extras.pop(MEMORY)
             self.memory = {MEMORY: np.concatenate([new, self.memory[MEMORY][len(new) :]])}
         return actions, extras

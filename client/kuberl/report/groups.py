@@ -42,7 +42,8 @@ class Group:
 
     @property
     def environment(self) -> str:
-        return self.settings.get("environment.id") or self.settings.get("environment.entryPoint", "")
+        names = ("id", "entryPoint", "unity.scene", "unity.file", "unity.behavior")
+        return next(filter(None, (self.settings.get(f"environment.{name}") for name in names)), "Unity")
 
     @property
     def size(self) -> str:

@@ -99,7 +99,8 @@ def test_epsilon_falls_over_a_tenth_of_the_run_and_ape_x_has_its_ladder():
 )
 def test_exploration_gives_each_allowed_action_its_share(settings, now, shares):
     values = np.tile([0, 2 * np.log(9), -np.inf], (20_000, 1, 1))
-    chosen = exploration.choose(values, DiscreteExploration.model_validate(settings), now, np.random.default_rng(0))
+    how = DiscreteExploration.model_validate(settings)
+    chosen = exploration.choose(values, np.arange(20_000), how, now, np.random.default_rng(0))
     assert np.bincount(chosen[:, 0], minlength=3) / 20_000 == pytest.approx(shares, abs=0.01)
 
 
@@ -108,9 +109,10 @@ def test_action_noise_is_each_rows_own_and_starts_anew_with_an_episode(kind, cor
     noise = exploration.ActionNoise(
         ContinuousExploration.model_validate({kind: {"deviation": 0.05}}), np.random.default_rng(0)
     )
-    rest = np.zeros((5000, 1), np.float32)
-    *_, before, after = (noise(rest)[:, 0] for _ in range(50))
+    rest, streams = np.zeros((5000, 1), np.float32), np.arange(5000)
+    *_, before = (noise(rest, streams)[:, 0] for _ in range(50))
+    after = noise(rest, streams[::-1])[::-1, 0]
     assert np.corrcoef(before, after)[0, 1] == pytest.approx(correlation, abs=0.04)
     for stream in range(5000):
         noise.reset(stream)
-    assert noise(rest).std() == pytest.approx(0.05, abs=0.003)
+    assert noise(rest, streams).std() == pytest.approx(0.05, abs=0.003)

@@ -13,7 +13,7 @@ from kuberl_trainer import building
 from kuberl_trainer.agents import make_agent
 from kuberl_trainer.environments.make import make_environment
 from kuberl_trainer.environments.spaces import leaves
-from kuberl_trainer.environments.stored_spaces import SpacesOnly, describe_spaces
+from kuberl_trainer.environments.stored_spaces import describe_spaces, read_spaces
 from kuberl_trainer.environments.stream import Stream
 from kuberl_trainer.environments.vector import Environments
 from kuberl_trainer.export import formats, signature
@@ -182,7 +182,7 @@ def test_without_kuberl_both_formats_give_the_trainers_actions_at_any_batch_size
 def test_a_loaded_policy_gives_the_trainers_actions_from_the_stored_spaces(case, played):
     run = played[case]
     stored = json.loads(json.dumps(describe_spaces(run.env)))
-    env = SpacesOnly(stored) if stored else run.env
+    env = read_spaces(stored) if stored else run.env
     assert (env.observation_space, env.action_space) == (run.env.observation_space, run.env.action_space)
     policy = TrainedPolicy(make_agent(Problem(run.spec, Stream(env, run.spec))), run.weights, None)
 

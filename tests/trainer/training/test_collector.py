@@ -64,6 +64,8 @@ def test_a_lost_workers_steps_go_to_one_that_has_the_weights_already():
         (4, {"acted": np.ones(6, bool)}, "without its next observation"),
         (4, {"reward": np.zeros(5, np.float32)}, "differ in length"),
         (4, {"lengths": np.array([6])}, "one part for each stream"),
+        (4, {"streams": np.array([1, 1])}, "each once and in order"),
+        (4, {"streams": np.array([0, 1024])}, "each once and in order"),
         (4, {"observation/": np.zeros((6, 3), np.float32)}, "differ from the environment's spaces"),
     ],
 )
@@ -71,6 +73,7 @@ def test_a_worker_that_sends_nonsense_is_dropped(steps, changes, cause):
     scene = Scene(expected=1)
     link, chunk = scene.join(0), scene.bench.collect(steps)
     scene.sent(link)
-    scene.events.put((link, Experience(episodes=[]), chunk.columns | {"lengths": chunk.lengths} | changes))
+    parts = {"lengths": chunk.lengths, "streams": chunk.streams}
+    scene.events.put((link, Experience(episodes=[]), chunk.columns | parts | changes))
     assert [credit.steps for credit, _ in scene.sent(scene.join(0))] == [8]
     assert cause in scene.failures[0].summary

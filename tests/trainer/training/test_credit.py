@@ -27,7 +27,7 @@ class Scene:
     def deliver(self, account, steps):
         chunk = self.sources[account].chunk(steps)
         chunk.columns["version"] = np.full(chunk.lengths.sum(), account.debts[0].version)
-        self.ledger.deliver(account, chunk, [(0, Episode(account.index, 1, {}))])
+        self.ledger.deliver(account, chunk, [(0, Episode(account.index, 1, {}))], {})
 
 
 @given(st.integers(1, 5000), st.lists(st.integers(1, 16), min_size=1, max_size=20))

@@ -9,7 +9,7 @@ import numpy as np
 
 from kuberl_api.errors import InputError
 from kuberl_api.replay import ReplaySettings
-from kuberl_trainer.arrays import Arrays
+from kuberl_trainer.arrays import Array, Arrays
 from kuberl_trainer.chunk import Chunk
 from kuberl_trainer.environments.stream import Stream
 from kuberl_trainer.networks.ops import Tensors
@@ -24,16 +24,22 @@ LEARNER_ONLY = "value/"
 
 
 class Actor(ABC):
-    """The half that lives in workers and in the evaluator. Row i of each call is always stream i."""
+    """The half that lives in workers and in the evaluator."""
 
     # In training: the learner's `acting_settings`, with `firstStream`, this worker's place among all `streams`.
     settings: Mapping[str, float] = MappingProxyType({})
     # Whether `act` takes observations from before the `normalize` filter.
     normalizes_itself = False
+    # Is set before each call of `act`, for `streams_of`.
+    deciding: Array | None = None
 
     @abstractmethod
     def act(self, weights: Arrays, observations: Arrays) -> tuple[Arrays, Arrays]:
         """An action for each row, as `discrete` and `continuous`, and any extra columns that the learner needs."""
+
+    def streams_of(self, rows: int) -> Array:
+        """The stream of each row of this call of `act`. Row i is stream i, but in Unity, where only some decide."""
+        return np.arange(rows) if self.deciding is None else self.deciding
 
     def attach(self, streams: Sequence[Stream]) -> None:  # noqa: B027
         """Shows it the environments that it acts in, which it must not change."""

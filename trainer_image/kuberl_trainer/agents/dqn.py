@@ -91,7 +91,8 @@ class DqnActor(Actor):
         if self._noise:
             weights = self._noise.perturbed(NUMPY, weights, self._random.standard_normal(self._noise.size, np.float32))
         values = agent.allowed_values(NUMPY, agent.outputs(NUMPY, weights, features), observations)
-        return {"discrete": exploration.choose(values, self._exploration, self.settings, self._random)}, extras
+        streams = self.streams_of(len(values))
+        return {"discrete": exploration.choose(values, streams, self._exploration, self.settings, self._random)}, extras
 
 
 def project(returns: Tensor, probabilities: Tensor, support: Array) -> Tensor:

@@ -20,7 +20,11 @@ def actor_epsilons(settings: EpsilonPerActor, places: Array, actors: float) -> A
 
 
 def choose(
-    values: Array, exploration: DiscreteExploration | None, now: Mapping[str, float], random: np.random.Generator
+    values: Array,
+    streams: Array,
+    exploration: DiscreteExploration | None,
+    now: Mapping[str, float],
+    random: np.random.Generator,
 ) -> Array:
     """From [rows, choices, actions], in which an action that is not allowed has minus infinity."""
     epsilon: Array | float = now.get("epsilon", 0.0)
@@ -29,7 +33,7 @@ def choose(
     elif exploration and exploration.boltzmann:
         values = values / exploration.boltzmann.temperature + random.gumbel(size=values.shape)
     elif exploration and exploration.epsilon_per_actor:
-        places = now["firstStream"] + np.arange(len(values))[:, None]
+        places = (now["firstStream"] + streams[:, None]) % now["streams"]  # A Unity scene may have grown.
         epsilon = actor_epsilons(exploration.epsilon_per_actor, places, now["streams"])
     any_allowed = ((1 + random.random(values.shape)) * (values > -np.inf)).argmax(-1)
     return np.asarray(np.where(random.random(values.shape[:2]) < epsilon, any_allowed, values.argmax(-1)))
@@ -43,11 +47,11 @@ class ActionNoise:
         self._kept = 1 - settings.ornstein_uhlenbeck.theta if settings.ornstein_uhlenbeck else 0.0
         self._noise = np.zeros((0, 0), np.float32)
 
-    def __call__(self, actions: Array) -> Array:
-        if len(actions) > len(self._noise):
-            self._noise = np.zeros_like(actions)
-        noise = self._noise[: len(actions)]
-        noise[:] = self._kept * noise + self._deviation * self._random.standard_normal(actions.shape, np.float32)
+    def __call__(self, actions: Array, streams: Array) -> Array:
+        if (missing := streams.max() + 1 - len(self._noise)) > 0:
+            self._noise = np.pad(self._noise, [(0, missing), (0, actions.shape[1] - self._noise.shape[1])])
+        new = self._deviation * self._random.standard_normal(actions.shape, np.float32)
+        noise = self._noise[streams] = self._kept * self._noise[streams] + new
         return np.asarray(np.clip(actions + noise, -1, 1))
 
     def reset(self, stream: int) -> None:

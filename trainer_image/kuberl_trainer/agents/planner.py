@@ -130,7 +130,8 @@ class PlannerActor(Actor):
             verdicts = [Verdict(random.choice(them), dict.fromkeys(them, 1 / len(them))) for them in choices]
         else:
             starts = world.starts(self._streams, observations)
-            verdicts = driver.drive([self._search(row).decide(start) for row, start in enumerate(starts)])
+            searches = map(self._search, self.streams_of(len(starts)).tolist())
+            verdicts = driver.drive([search.decide(start) for search, start in zip(searches, starts, strict=True)])
         shares = np.zeros((len(verdicts), self._agent.action_count), np.float32)
         for row, verdict in enumerate(verdicts):
             shares[row, list(verdict.shares)] = list(verdict.shares.values())

@@ -54,7 +54,7 @@ class Td3Actor(Actor):
         actions = self._agent.policy(NUMPY, weights, observations)
         if self.settings.get("warmingUp"):
             return {"continuous": 2 * self._random.random(actions.shape, np.float32) - 1}, {}
-        return {"continuous": self._noise(actions) if self._noise else actions}, {}
+        return {"continuous": self._noise(actions, self.streams_of(len(actions))) if self._noise else actions}, {}
 
     def reset(self, stream: int) -> None:
         if self._noise:

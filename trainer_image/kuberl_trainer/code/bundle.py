@@ -27,7 +27,7 @@ def named_modules(spec: Spec) -> set[str]:
             for key, item in value.items():
                 if key in ("entryPoint", "id") and ":" in item:
                     yield item.partition(":")[0].partition(".")[0]
-                elif key not in ("kwargs", "actions", "podTemplate"):
+                elif key not in ("kwargs", "actions", "parameters", "podTemplate"):
                     yield from names(item)
         elif isinstance(value, list):
             yield from (name for item in value for name in names(item))

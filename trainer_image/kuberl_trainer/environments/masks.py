@@ -7,6 +7,7 @@ from gymnasium import Space, spaces
 
 from kuberl_api.environment import ActionMask
 from kuberl_api.errors import InputError, did_you_mean
+from kuberl_api.experiment import Spec
 from kuberl_trainer.arrays import Array
 from kuberl_trainer.environments.actions import Actions
 from kuberl_trainer.environments.spaces import Env
@@ -14,6 +15,15 @@ from kuberl_trainer.environments.stored_spaces import SpacesOnly
 from kuberl_trainer.user_code import UserCodeError
 
 _FIELD = "spec.environment.actionMask"
+
+# A Unity player sends a mask only where it forbids something, and no manifest has to ask for it.
+_FROM_UNITY = ActionMask.model_validate({"infoKey": "action_mask"})
+
+
+def mask_settings(spec: Spec, env: Env) -> ActionMask | None:
+    if spec.environment.unity and not spec.filters.action and Actions(env.action_space).choice_sizes:
+        return _FROM_UNITY
+    return spec.environment.action_mask
 
 
 class MaskReader:
@@ -49,6 +59,8 @@ class MaskReader:
         """The same for a caller that has the mask at hand, unless it is in the observation."""
         if self._settings.observation_key is not None:
             return self.split(observation, {}, terminated=False)
+        if given is None and self._settings is _FROM_UNITY:
+            return observation, self._possible
         if given is None:
             raise UserCodeError("This policy was trained with an action mask: pass it as action_mask")
         return observation, self._as_mask(given)

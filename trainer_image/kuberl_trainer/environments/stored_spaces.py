@@ -14,8 +14,12 @@ from kuberl_trainer.state import State
 class SpacesOnly(gymnasium.Env[Any, Any]):
     """Stands where an environment would, for whatever only asks for its spaces."""
 
-    def __init__(self, stored: State) -> None:
-        self.observation_space, self.action_space = _space(stored["observation"]), _space(stored["action"])
+    def __init__(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
+        self.observation_space, self.action_space = observation_space, action_space
+
+
+def read_spaces(stored: State) -> SpacesOnly:
+    return SpacesOnly(_space(stored["observation"]), _space(stored["action"]))
 
 
 def describe_spaces(env: Env) -> State:

@@ -15,7 +15,7 @@ from kuberl_api.filters import Normalize, ObservationFilter
 from kuberl_trainer.environments import atari
 from kuberl_trainer.environments.actions import Actions
 from kuberl_trainer.environments.make import OLD_GYM, has_time_limit, make_environment, make_rendering_environment
-from kuberl_trainer.environments.masks import MaskReader
+from kuberl_trainer.environments.masks import MaskReader, mask_settings
 from kuberl_trainer.environments.observations import Observations
 from kuberl_trainer.environments.spaces import Env
 from kuberl_trainer.filters.chain import Chain
@@ -36,7 +36,8 @@ class Stream:
             raise InputError(
                 "spec.environment.actionMask: it names the environment's actions, which filters.action hides"
             )
-        self._masks = settings.action_mask and MaskReader(settings.action_mask, env)
+        self.mask_settings = mask_settings(spec, env)
+        self._masks = self.mask_settings and MaskReader(self.mask_settings, env)
         if settings.atari is not None:
             filters = atari.with_presets_filters(filters, settings.atari)
         space = (self._masks or env).observation_space

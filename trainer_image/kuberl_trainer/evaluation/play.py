@@ -8,7 +8,8 @@ from kuberl_api.experiment import Spec
 from kuberl_trainer import building, seeds
 from kuberl_trainer.arrays import Arrays, prefixed
 from kuberl_trainer.environments.spaces import Env
-from kuberl_trainer.environments.vector import Episode, mean_info, require_finite
+from kuberl_trainer.environments.stream import LONGEST_UNLIMITED_EVALUATION
+from kuberl_trainer.environments.vector import Environments, Episode, mean_info, require_finite
 from kuberl_trainer.policy import Policy
 from kuberl_trainer.transport.messages import Evaluated
 
@@ -22,30 +23,44 @@ def play(
     other_seed: int | None = None,
     camera: Callable[[Env], Env] | None = None,
 ) -> Evaluated:
-    """Each environment plays a fixed share of the episodes, so that short ones are not favoured.
+    """Each episode has its own seed, the same every time, which makes two evaluations of a run comparable.
 
-    Each episode has its own seed, the same every time, which makes two evaluations of a run comparable. With
-    `other_seed`, whatever its value, the episodes are other ones.
+    With `other_seed`, whatever its value, the episodes are other ones.
     """
-    episodes = spec.evaluation.episodes
+    episodes, overrides = spec.evaluation.episodes, spec.evaluation.environment
     count = min(episodes, spec.workers.envs_per_worker, _MOST_ENVIRONMENTS)
-    shares = [len(range(stream, episodes, count)) for stream in range(count)]
-    played: list[list[Episode]] = [[] for _ in shares]
     before_step()
     seed, apart = (spec.seed, ()) if other_seed is None else (other_seed, (1,))
     episode_seeds = seeds.environment_seeds(episodes, seed, seeds.Purpose.EVALUATION_ENVIRONMENTS, *apart)
     with closing(building.build_evaluation_environments(spec, episode_seeds, count, camera)) as environments:
         random = seeds.generator(seed, seeds.Purpose.EVALUATION_ACTING, *apart)
         policy = Policy(building.build_agent(spec, environments), environments.streams, random, evaluating=True)
-        while count:
-            before_step()
-            frames = {name: rows[:count] for name, rows in (environments.observations | policy.memory).items()}
-            require_finite(prefixed("observation", frames))
-            for end in environments.step(policy.act(weights, frames)[0])[1]:
-                played[end.stream] += [end.episode] if end.episode else []
-                policy.reset(end.stream)
-            while count and len(played[count - 1]) >= shares[count - 1]:
-                count -= 1
-    in_order = [played[episode % len(shares)][episode // len(shares)] for episode in range(episodes)]
-    returns, lengths, _ = zip(*in_order, strict=True)
-    return Evaluated(returns=list(returns), lengths=list(lengths), info=mean_info(in_order))
+        if isinstance(environments, Environments):
+            played = _play_in_shares(environments, policy, weights, episodes, before_step)
+            info = mean_info(played)
+        else:
+            from kuberl_trainer.unity.evaluation import play_in_rounds
+
+            longest = (overrides and overrides.max_episode_steps) or LONGEST_UNLIMITED_EVALUATION
+            played, info = play_in_rounds(environments, policy, weights, episodes, longest, before_step)
+    returns, lengths, _ = zip(*played, strict=True)
+    return Evaluated(returns=list(returns), lengths=list(lengths), info=info)
+
+
+def _play_in_shares(
+    environments: Environments, policy: Policy, weights: Arrays, episodes: int, before_step: Callable[[], object]
+) -> list[Episode]:
+    """Each environment plays a fixed share of the episodes, so that short ones are not favoured."""
+    count = len(environments)
+    shares = [len(range(stream, episodes, count)) for stream in range(count)]
+    played: list[list[Episode]] = [[] for _ in shares]
+    while count:
+        before_step()
+        frames = {name: rows[:count] for name, rows in (environments.observations | policy.memory).items()}
+        require_finite(prefixed("observation", frames))
+        for end in environments.step(policy.act(weights, frames)[0])[1]:
+            played[end.stream] += [end.episode] if end.episode else []
+            policy.reset(end.stream)
+        while count and len(played[count - 1]) >= shares[count - 1]:
+            count -= 1
+    return [played[episode % len(shares)][episode // len(shares)] for episode in range(episodes)]

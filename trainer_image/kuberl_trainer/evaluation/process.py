@@ -3,6 +3,7 @@
 import contextlib
 import os
 import socket
+import threading
 from multiprocessing.connection import Connection
 
 from kuberl_api.experiment import Spec
@@ -23,8 +24,12 @@ class Evaluator:
     def __init__(self, spec: Spec) -> None:
         self._request = Evaluate(spec=spec.to_json())
         ours, theirs = socket.socketpair()
-        with theirs:
-            self._process = ChildProcess("evaluator", {_SOCKET_VARIABLE: str(theirs.fileno())}, [theirs.fileno()])
+        self._process: ChildProcess | None = None
+        if spec.environment.is_editor:  # This process holds the line to it.
+            threading.Thread(target=_serve, args=(Connection(theirs.detach()), False), daemon=True).start()
+        else:
+            with theirs:
+                self._process = ChildProcess("evaluator", {_SOCKET_VARIABLE: str(theirs.fileno())}, [theirs.fileno()])
         self._connection = Connection(ours.detach())
 
     def start(self, weights: Arrays) -> None:
@@ -38,30 +43,34 @@ class Evaluator:
         try:
             message, _ = decode(self._connection.recv_bytes())
         except (EOFError, OSError):
-            return Failure.of(f"The process {self._process.how_it_ended(wait=1) or 'closed its connection'}", "")
+            how = self._process and self._process.how_it_ended(wait=1)
+            return Failure.of(f"The process {how}" if how else "It closed its connection", "")
         assert isinstance(message, Evaluated | Failure)
         return message
 
     def close(self) -> None:
-        self._process.ask_to_end()
-        self._process.close()
+        if self._process is not None:
+            self._process.ask_to_end()
+            self._process.close()
         self._connection.close()
 
 
 def serve() -> None:
     """The process itself."""
-    connection = Connection(int(os.environ.pop(_SOCKET_VARIABLE)))
+    _serve(Connection(int(os.environ.pop(_SOCKET_VARIABLE))), watched=True)
 
+
+def _serve(connection: Connection, watched: bool) -> None:
     def send(message: Message) -> None:
         connection.send_bytes(message.encode())
 
-    with contextlib.suppress(EOFError, ConnectionError):
+    with connection, contextlib.suppress(EOFError, ConnectionError):
         while True:
             request, weights = decode(connection.recv_bytes())
             assert isinstance(request, Evaluate)
             spec = Spec.model_validate(request.spec)
             try:
-                with Watchdog(spec.failure_policy.step_timeout_seconds, send) as watchdog:
+                with Watchdog(spec.failure_policy.step_timeout_seconds if watched else None, send) as watchdog:
                     watchdog.busy()
                     building.set_up(spec)
                     answer: Message = play(spec, weights, watchdog.busy)

@@ -33,7 +33,7 @@ class PolicyGraph:
     def __init__(self, agent: Agent, weights: Arrays) -> None:
         self._agent, self._weights = agent, weights
         self._problem, self._state = agent.problem, CarriedState(agent)
-        self._env, mask = agent.problem.stream.env, agent.spec.environment.action_mask
+        self._env, mask = agent.problem.stream.env, agent.problem.stream.mask_settings
         self._mask_key = mask and mask.observation_key
         others: dict[str, tuple[tuple[int, ...], Any]] = {}
         if mask and not self._mask_key:

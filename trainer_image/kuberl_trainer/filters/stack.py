@@ -24,19 +24,22 @@ class ActingStack:
     def reset(self, stream: int) -> None:
         self._fresh[stream] = True
 
-    def push(self, observations: Arrays) -> Arrays:
-        """For as many of the first streams as there are rows."""
+    def push(self, observations: Arrays, streams: Array | None = None) -> Arrays:
+        """For these streams, or else for as many of the first ones as there are rows."""
         stacks = {}
         for name, size in self._sizes.items():
             new = observations[name]
-            fresh = self._fresh[: len(new)]
+            rows = slice(len(new)) if streams is None else streams
+            fresh = self._fresh[rows]
             if name not in self._frames:
                 self._frames[name] = np.zeros((size, len(self._fresh), *new.shape[1:]), new.dtype)
-            frames = self._frames[name][:, : len(new)]
+            frames = self._frames[name][:, rows]
             frames[:-1], frames[-1] = frames[1:], new
             frames[:, fresh] = new[fresh]
+            if streams is not None:  # Then `frames` is a copy.
+                self._frames[name][:, rows] = frames
             stacks[name] = stacked(list(frames), new.ndim - 1)
-        fresh[:] = False
+        self._fresh[rows] = False
         return observations | stacks
 
 
@@ -46,20 +49,22 @@ class ChunkStack:
     def __init__(self, sizes: Mapping[str, int]) -> None:
         self._sizes = sizes
         # For each stream, the frames that come before its next chunk's first.
-        self._earlier: Arrays = {}
+        self._earlier: dict[tuple[str, int], Array] = {}
 
     def __call__(self, chunk: Chunk) -> Chunk:
         columns = dict(chunk.columns)
         for name, size in self._sizes.items():
             frames, before = columns[f"observation/{name}"], size - 1
-            earlier = self._earlier.get(name, np.zeros((len(chunk.lengths), before, *frames.shape[1:]), frames.dtype))
+            keys = [(name, stream) for stream in chunk.streams.tolist()]
+            nothing = np.zeros((before, *frames.shape[1:]), frames.dtype)
+            earlier = np.concatenate([self._earlier.get(key, nothing) for key in keys])
             # Each part gets its earlier frames in front of it. Then a stack is the rows up to one, within its episode.
             gaps = np.repeat(chunk.first_rows, before)
-            padded = np.insert(frames, gaps, earlier.reshape(-1, *frames.shape[1:]), axis=0)
+            padded = np.insert(frames, gaps, earlier, axis=0)
             is_frame = np.insert(np.ones(len(frames), bool), gaps, False)
             rows = np.flatnonzero(is_frame)
             episode_start = np.maximum.accumulate(np.where(columns["first"], rows, 0))
             sources = np.maximum(rows - np.arange(before, -1, -1)[:, None], episode_start)
             columns[f"observation/{name}"] = stacked([padded[source] for source in sources], frames.ndim - 1)
-            self._earlier[name] = padded[sources[:-1, chunk.last_rows].T]
+            self._earlier |= {key: padded[sources[:-1, row]] for key, row in zip(keys, chunk.last_rows, strict=True)}
         return Chunk(columns, chunk.lengths, chunk.streams)

@@ -30,7 +30,7 @@ START_PATIENCE_SECONDS = 30.0
 class _Worker:
     link: Link
     account: Account
-    stream_ids: Array
+    first_stream_id: int
     stack: ChunkStack
     has_version: int | None = None
     has_delivered: bool = False
@@ -128,13 +128,14 @@ class Collector:
     def _admit(self, link: Link, streams: int) -> None:
         # A replay keeps single frames, and stacks them as it samples.
         stack = ChunkStack({} if self._agent.replay_settings else self._agent.problem.late_filters.stacked)
-        worker = _Worker(
-            link, self._ledger.open(link.index, streams), next(self._stream_ids) + np.arange(streams), stack
-        )
+        worker = _Worker(link, self._ledger.open(link.index, streams), next(self._stream_ids), stack)
         self._workers[link] = self._by_account[worker.account] = worker
 
     def _accept(self, worker: _Worker, message: Experience, columns: Arrays) -> None:
-        chunk = Chunk(columns, columns.pop("lengths", np.zeros(0)), worker.stream_ids)
+        lengths, streams = (columns.pop(name, np.zeros(0)) for name in ("lengths", "streams"))
+        if not _are_a_workers_streams(streams):
+            raise MalformedError("a chunk's streams are not a worker's, each once and in order")
+        chunk = Chunk(columns, lengths, worker.first_stream_id + streams)
         chunk.check()
         if not self._ledger.is_owed(worker.account, chunk.steps):
             raise MalformedError("a chunk exceeds its credit")
@@ -144,7 +145,7 @@ class Collector:
         if not worker.has_delivered:
             worker.has_delivered = True
             log.info("%s delivered its first chunk", worker.link)
-        self._ledger.deliver(worker.account, worker.stack(chunk), message.episodes)
+        self._ledger.deliver(worker.account, worker.stack(chunk), message.episodes, message.readings)
         self._monitor.worker_steps[worker.link.index] += chunk.steps
         self._monitor.received_bytes += message.wire_bytes
 
@@ -153,3 +154,9 @@ class Collector:
         if self._layout or any(layout.get(f"observation/{f.name}") != (f.space.dtype, f.shape) for f in frames):
             raise MalformedError("a chunk's columns differ from the environment's spaces, or from other workers'")
         self._layout = layout
+
+
+def _are_a_workers_streams(streams: Array) -> bool:
+    if streams.dtype != np.int64 or streams.ndim != 1 or not streams.size:
+        return False
+    return bool(streams.min() >= 0 and streams.max() < MAX_ENVS_PER_WORKER and (streams[1:] > streams[:-1]).all())

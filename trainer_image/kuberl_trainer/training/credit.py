@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, replace
 
 from kuberl_api.experiment import Rollouts
 from kuberl_trainer.chunk import Chunk, join, split
+from kuberl_trainer.environments.readings import Reading
 from kuberl_trainer.environments.vector import Episode
-from kuberl_trainer.worker.rollout import Episodes
+from kuberl_trainer.worker.recording import Episodes
 
 # In Async mode a worker has its next credit at hand, so that it need not wait while the trainer learns.
 _CREDITS_AT_HAND = 2
@@ -23,6 +24,7 @@ class Batch:
     chunk: Chunk
     episodes: list[Episode]
     version: int  # Of the oldest policy that collected it.
+    readings: list[dict[str, Reading]]
 
 
 @dataclass
@@ -48,6 +50,7 @@ class _Delivery:
     version: int
     chunk: Chunk
     episodes: Episodes
+    readings: dict[str, Reading]
 
 
 def shares(steps: int, streams: Sequence[int]) -> list[int]:
@@ -104,9 +107,9 @@ class Ledger:
     def is_owed(self, account: Account, steps: int) -> bool:
         return bool(account.debts) and 0 < steps <= account.debts[0].steps
 
-    def deliver(self, account: Account, chunk: Chunk, episodes: Episodes) -> None:
+    def deliver(self, account: Account, chunk: Chunk, episodes: Episodes, readings: dict[str, Reading]) -> None:
         debt = account.debts[0]
-        self._deliveries.append(_Delivery(debt.round, account.index, debt.version, chunk, episodes))
+        self._deliveries.append(_Delivery(debt.round, account.index, debt.version, chunk, episodes, readings))
         self._delivered += chunk.steps
         debt.steps -= chunk.steps
         if not debt.steps:
@@ -122,7 +125,7 @@ class Ledger:
             delivery = waiting.popleft()
             if delivery.chunk.steps > missing:
                 head, tail = split(delivery.chunk, missing)
-                waiting.appendleft(replace(delivery, chunk=tail, episodes=[]))
+                waiting.appendleft(replace(delivery, chunk=tail, episodes=[], readings={}))
                 delivery = replace(delivery, chunk=head)
             taken.append(delivery)
             missing -= delivery.chunk.steps
@@ -131,7 +134,7 @@ class Ledger:
         self._room += self._size
         ended = [((d.round, tick, d.index), episode) for d in taken for tick, episode in d.episodes]
         episodes = [episode for _, episode in sorted(ended, key=lambda entry: entry[0])]
-        return Batch(join([delivery.chunk for delivery in taken]), episodes, taken[0].version)
+        return Batch(join([d.chunk for d in taken]), episodes, taken[0].version, [d.readings for d in taken])
 
     def _is_settled(self) -> bool:
         open_round = min((account.debts[0].round for account in self.accounts if account.debts), default=None)

@@ -30,9 +30,9 @@ class Crew:
             server = workers.enter_context(closing(Server(launch.grpc_address, launch.credential, welcome)))
             self.collector = Collector(server.events, agent, launch.expected_workers, monitor, faults.environment_error)
             address = f"127.0.0.1:{server.port}"
-            if launch.debug:
+            if launch.plays_in_this_process:
                 workers.callback(start_worker_thread(address, launch.credential).set)
-            count = 0 if launch.debug else launch.local_workers
+            count = 0 if launch.plays_in_this_process else launch.local_workers
             self._processes = workers.enter_context(closing(WorkerProcesses(count, address, launch.credential)))
             self.evaluations = Backlog(spec, faults.environment_error)
             self._workers = workers.pop_all()

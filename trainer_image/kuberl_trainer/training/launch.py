@@ -51,5 +51,10 @@ class Launch:
     interruption: Interruption = field(default_factory=Interruption)
 
     @property
+    def plays_in_this_process(self) -> bool:
+        """Then nothing is timed: the environment may wait at a breakpoint, or for somebody to press Play."""
+        return self.debug or self.experiment.spec.environment.is_editor
+
+    @property
     def expected_workers(self) -> int:
         return self.local_workers or self.experiment.spec.workers.replicas

@@ -8,11 +8,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from kuberl_api.metadata import Metadata
+from kuberl_trainer.environments.readings import has_room_for
 from kuberl_trainer.training.monitor import Monitor
-
-# In each family whose names users choose. Prometheus keeps every series that it has ever seen.
-MAX_NAMES = 100
-MAX_NAME_LENGTH = 128
 
 # The entries of `run.metrics` that are a metric each.
 _GAUGES = {
@@ -27,7 +24,7 @@ _GAUGES = {
 _NAMED = {
     "loss": "The last update's losses.",
     "diagnostic": "The other figures that the agent's learner gives.",
-    "episode_info": "Means of the environment's info over the last 100 training episodes.",
+    "episode_info": "Means of the environment's info over the last 100 training episodes, or Unity's statistics.",
     "hook_value": "What hooks have logged.",
 }
 _PREFIXES = {"loss/": "loss", "info/": "episode_info"}
@@ -69,7 +66,7 @@ class TrainerMetrics(Collector):
         for entry, value in metrics.items():
             family, name = self._place(entry)
             admitted = self._admitted[family]
-            if len(admitted) < MAX_NAMES and 0 < len(name) <= MAX_NAME_LENGTH and name.isprintable():
+            if has_room_for(name, len(admitted)):
                 admitted.add(name)
             if name in admitted:
                 named[family][name] = value

@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 def train(launch: Launch, monitor: Monitor) -> Result:
     """Raises InputError or UserCodeError if it cannot start, StoreError if the store is away, and SupersededError."""
     try:
-        with logs.captured() as log_lines:
+        with logs.captured() as log_lines, building.keeping_the_editor(launch.experiment.spec, launch.interruption):
             return _train(launch, monitor, log_lines)
     except StoreRefusedError as error:
         raise InputError(f"the data store refused: {error}") from None
@@ -65,7 +65,8 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str]) -> Result:
         launch.on_hang(shorten(failure.summary, failure.details))
         _record_a_failed_start(launch, failure.summary, failure.details)
 
-    with Watchdog(None if launch.debug else spec.failure_policy.step_timeout_seconds, report_a_hang) as watchdog:
+    timeout = None if launch.plays_in_this_process else spec.failure_policy.step_timeout_seconds
+    with Watchdog(timeout, report_a_hang) as watchdog:
         watchdog.busy()
         building.set_up(spec)
         problem = building.probe_problem(spec)

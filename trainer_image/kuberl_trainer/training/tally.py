@@ -6,6 +6,7 @@ import time
 from collections import deque
 
 from kuberl_api.report import Progress
+from kuberl_trainer.environments.readings import Reading, Readings
 from kuberl_trainer.environments.vector import Episode, mean_info
 from kuberl_trainer.hooks.base import Run
 from kuberl_trainer.state import State
@@ -22,6 +23,7 @@ class Tally:
         run.steps, run.episodes, run.updates, run.seconds = start.steps, start.episodes, start.updates, start.seconds
         run.metrics = start.model_dump(exclude={"steps", "episodes", "updates", "seconds"}, exclude_none=True)
         self._recent: deque[Episode] = deque(maxlen=_RECENT_EPISODES)
+        self._readings = Readings()
         self._last_tick: float | None = None
         # Where this trainer's first update with a loss ended. A warm-up and a compilation say nothing of the speed.
         self._has_learned = False
@@ -46,6 +48,11 @@ class Tally:
             returns, lengths, _ = zip(*self._recent, strict=True)
             run.metrics.update(meanReturn=statistics.fmean(returns), meanLength=statistics.fmean(lengths))
             run.metrics.update({f"info/{key}": value for key, value in mean_info(self._recent).items()})
+        if any(batch.readings):
+            self._readings.fade()
+            for readings in batch.readings:
+                self._readings.add_all(readings)
+            run.metrics.update({f"info/{name}": value for name, value in self._readings.values().items()})
         steps, seconds = self._warm or (0, 0.0)
         run.metrics["stepsPerSecond"] = (run.steps - steps) / (run.seconds - seconds)
         if self._warm is None or (not self._has_learned and any(name.startswith("loss/") for name in metrics)):
@@ -58,7 +65,8 @@ class Tally:
         return self._warm is not None and self._warm[0] == self._run.steps
 
     def state(self) -> State:
-        return {"recent": list(self._recent)}
+        return {"recent": list(self._recent), "readings": list(self._readings.by_name.items())}
 
     def restore(self, state: State) -> None:
         self._recent.extend(Episode(*episode) for episode in state["recent"])
+        self._readings.add_all({name: Reading(*reading) for name, reading in state.get("readings", ())})

@@ -6,10 +6,11 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from kuberl_api.experiment import MAX_ENVS_PER_WORKER, MAX_WORKERS
 from kuberl_trainer.arrays import Arrays, MalformedError, from_bytes
+from kuberl_trainer.environments.readings import Reading
 from kuberl_trainer.transport.compression import Compression, decompress
-from kuberl_trainer.worker.rollout import Episodes
+from kuberl_trainer.worker.recording import Episodes
 
-PROTOCOL_VERSION = "1"
+PROTOCOL_VERSION = "2"
 
 
 class Message(BaseModel):
@@ -39,6 +40,7 @@ class Welcome(Message):
 
 class Ready(Message):
     type: Literal["ready"] = "ready"
+    # Its share of the credit goes by these. A Unity scene may come to have more, or fewer.
     streams: int = Field(ge=1, le=MAX_ENVS_PER_WORKER)
 
 
@@ -55,6 +57,7 @@ class Experience(Message):
 
     type: Literal["experience"] = "experience"
     episodes: Episodes
+    readings: dict[str, Reading] = Field(default_factory=dict)
     compression: Compression = "none"
     _wire_bytes: int = 0
 
@@ -74,7 +77,7 @@ class Evaluated(Message):
     type: Literal["evaluated"] = "evaluated"
     returns: list[float]
     lengths: list[int]
-    # The means of `infoKeys`.
+    # The means of `infoKeys`, or a Unity player's statistics.
     info: dict[str, float]
 
 

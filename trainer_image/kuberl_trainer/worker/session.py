@@ -16,7 +16,7 @@ from kuberl_trainer.transport.credential import Credential
 from kuberl_trainer.transport.messages import Credit, Experience, Failure, Hello, Ready, Welcome
 from kuberl_trainer.user_code import failure_of
 from kuberl_trainer.watchdog import Watchdog
-from kuberl_trainer.worker.rollout import Rollout
+from kuberl_trainer.worker.rollout import start_rollout
 
 log = logging.getLogger(__name__)
 
@@ -71,9 +71,11 @@ def _play(connection: Connection, spec: Spec, welcome: Welcome, watchdog: Watchd
         agent = building.build_agent(spec, environments)
         with user_code.blaming_agent(spec):
             policy = Policy(agent, environments.streams, seeds.generator(spec.seed, seeds.Purpose.ACTING, *counters))
-        rollout = Rollout(environments, policy, watchdog.busy)
-        connection.send(Ready(streams=count))
-        log.info("Joined the trainer with %d environments", count)
+        watchdog.busy()
+        rollout = start_rollout(environments, policy, watchdog.busy)
+        watchdog.rest()
+        connection.send(Ready(streams=len(environments)))
+        log.info("Joined the trainer with %d environments", len(environments))
         weights: Arrays = {}
         compression = spec.rollouts.compression
         while True:
@@ -82,5 +84,6 @@ def _play(connection: Connection, spec: Spec, welcome: Welcome, watchdog: Watchd
             weights, policy.actor.settings = new_weights or weights, credit.settings
             for chunk, episodes in rollout.collect(weights, credit.steps):
                 watchdog.rest()
-                arrays = compress(to_bytes(chunk.columns | {"lengths": chunk.lengths}), compression)
-                connection.send(Experience(episodes=episodes, compression=compression), arrays)
+                arrays = to_bytes(chunk.columns | {"lengths": chunk.lengths, "streams": chunk.streams})
+                experience = Experience(episodes=episodes, readings=rollout.readings.take(), compression=compression)
+                connection.send(experience, compress(arrays, compression))
