@@ -21,6 +21,15 @@ CARTPOLE = {
     "Shooting, learned model": ("shooting", 200, ("agent.shooting.model={learned: {}}",)),
 }
 SOKOBAN_SECONDS, LEVELS = 60, 200
+# Each with the updates that it has had.
+BATCHED = [
+    ("mcts: {}", 0),
+    ("mcts: {}", 20),
+    ("mcts: {deterministic: {avoidLoops: false}}", 0),
+    ("mcts: {deterministic: {avoidLoops: false}}", 20),
+    ("mcts: {model: {learned: {}}}", 20),
+    ("shooting: {}", 0),
+]
 
 
 def scores(folder: object, episodes: int) -> dict:
@@ -70,19 +79,22 @@ def batching() -> None:
     def one_by_one(searches: list, together=driver.drive) -> list:
         return [together([search])[0] for search in searches]
 
-    rows, steps = [], 320
-    for agent in ("mcts: {deterministic: {avoidLoops: false}}", "mcts: {model: {learned: {}}}", "shooting: {}"):
+    rows, steps = [], 640
+    for agent, updates in BATCHED:
+        weights = Bench(16, agent=f"{{{agent}}}").learn(updates).weights
         seconds, passes = {one_by_one: [], driver.drive: []}, {}
         for drive in [*seconds] * 3:
             bench = Bench(16, agent=f"{{{agent}}}")
+            bench.weights = weights
             with mock.patch.object(driver, "drive", drive), counting_passes() as counted:
                 start = time.process_time()
                 bench.collect(steps)
                 seconds[drive].append(time.process_time() - start)
             passes[drive] = len(counted)
         (alone, together), (slow, fast) = passes.values(), map(statistics.median, seconds.values())
-        rows.append([f"`{agent}`", f"{alone / together:.1f}", f"{steps / slow:.0f}", f"{steps / fast:.0f}"])
-    print_table(["Agent", "Times fewer passes", "Steps/s one by one", "Steps/s batched"], rows)
+        figures = [f"{alone / together:.1f}", f"{steps / slow:.0f}", f"{steps / fast:.0f}"]
+        rows.append([f"`{agent}`", updates * bench.agent.steps_per_update, *figures])
+    print_table(["Agent", "Steps trained", "Times fewer passes", "Steps/s one by one", "Steps/s batched"], rows)
 
 
 if __name__ == "__main__":
