@@ -3,7 +3,7 @@ BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 NOT_IN_PODS := --excludes requirements/client-only.in
 
-.PHONY: demo test-fast test test-full lint format generate lock
+.PHONY: demo test-fast test test-cluster test-local test-full lint format generate lock
 
 demo: .venv/user-installed
 	$(BIN)/kuberl run examples/cartpole.yaml
@@ -11,8 +11,15 @@ demo: .venv/user-installed
 test-fast: .venv/dev-installed
 	$(BIN)/pytest -m "not slow and not cluster and not full"
 
+# Side by side, because the cluster's tests mostly wait and the others mostly use one core.
 test: lint
-	$(BIN)/pytest -m "not full" --durations=10
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync test-cluster test-local
+
+test-cluster: .venv/dev-installed
+	$(BIN)/pytest -m "cluster and not full" --durations=10
+
+test-local: .venv/dev-installed
+	$(BIN)/pytest -m "not cluster and not full" --durations=10
 
 test-full: lint
 	$(BIN)/pytest --durations=10
