@@ -13,9 +13,9 @@ from typing import Any
 from kuberl_operator.api_client import TROUBLES, Api, ApiError
 from kuberl_operator.objects import Object
 
-LEASE_SECONDS = 12
-# The leader stops well before another replica may start.
-RENEW_DEADLINE_SECONDS = 9.0
+LEASE_SECONDS = 10
+# The leader stops before another replica may start.
+RENEW_DEADLINE_SECONDS = 8.0
 RETRY_SECONDS = 2.0
 STANDBY_POLL_SECONDS = 1.0
 REQUEST_SECONDS = 3.0
