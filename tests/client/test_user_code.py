@@ -107,7 +107,8 @@ def test_a_requirement_that_cannot_be_met_is_named(tmp_path, requirement, cause)
 @pytest.mark.parametrize("guide", ["own-environment.md", "own-agent.md"])
 def test_the_commands_of_a_guide_work_and_its_run_learns(tmp_path, guide):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    commands = re.findall("^kuberl (.*)", (ROOT / "docs" / guide).read_text(), re.MULTILINE)
+    # The cluster's tests follow the rest.
+    commands = re.findall("^kuberl (?!submit|fetch)(.*)", (ROOT / "docs" / guide).read_text(), re.MULTILINE)
     assert len(commands) >= 2
     for command in commands:
         done = kuberl(*shlex.split(command, comments=True), cwd=tmp_path)
