@@ -86,15 +86,15 @@ class TreeSearch(Search):
         if weight is None:
             weight = _WEIGHT_PER_RANGE * max(self._highest - self._lowest, 1e-6)
         position, path = node.position, list[tuple[Node, int, Position]]()
+        keys_on_the_path = set()
         while node.open:
+            keys_on_the_path.add(node.key)
             place = node.most_promising(weight)
             position, child = yield from self._follow(node, position, place)
             is_new = child is None
             if child is None:
                 key = position.key
-                if self._avoids_loops and (
-                    key in self._history or any(key == n.key for n in (node, *(s[0] for s in path)))
-                ):
+                if self._avoids_loops and (key in self._history or key in keys_on_the_path):
                     node.open.remove(place)
                     position = node.position
                     continue
