@@ -69,10 +69,14 @@ def refuse_foreign_files(store: Store) -> None:
         raise InputError(f"{store.location} is not a run folder, and already has {keys[0]}. Choose another --out.")
 
 
+def aside_suffix() -> str:
+    return time.strftime(".old-%Y%m%d-%H%M%S")
+
+
 def move_aside(store: Store, experiment: RLExperiment, out: Path | None) -> None:
     """Only the run's own files move."""
     if keys := _our_keys(store):
-        aside = choose_store(experiment, out, time.strftime(".old-%Y%m%d-%H%M%S"))
+        aside = choose_store(experiment, out, aside_suffix())
         # The attempts go last: until then, what is left is still known as a run folder.
         for key in sorted(keys, key=lambda key: key.startswith("attempts/")):
             store.move(key, aside)

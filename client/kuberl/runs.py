@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kuberl import sweeps
 from kuberl.cluster.target import Address
 from kuberl_api.errors import InputError, did_you_mean
 from kuberl_trainer.stores import open_location
@@ -79,7 +80,7 @@ def perhaps_a_mistyped_folder(run: str) -> Iterator[None]:
 def nothing_there(run: str, store: Store) -> InputError:
     if is_on_a_cluster(run):
         return InputError(f"{run} has stored nothing, so it has no checkpoint yet. `kuberl watch {run}` says why.")
-    if Path(run, "sweep.yaml").is_file():
+    if Path(run, sweeps.MANIFEST).is_file():
         return InputError(f"{run} holds a sweep. Choose one of the runs in its trials/; `kuberl report` ranks them.")
     return InputError(f"{store.location} is not a run folder.{_nearby(run)}")
 

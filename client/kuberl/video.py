@@ -72,7 +72,6 @@ class _Camera(gymnasium.Wrapper[Any, Any, Any, Any]):
         return result
 
     def _shoot(self) -> None:
-
         if self._has_ended:
             return
         picture = _enlarged(self._render())

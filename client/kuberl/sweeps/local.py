@@ -60,7 +60,7 @@ def _take_up(sweep: RLSweep, folder: Path, fresh: bool) -> SweepRecord:
     if present and not is_sweep_folder(folder) and not is_just_begun:
         raise InputError(f"{folder} is not a sweep's folder, and already has {present[0]}. Choose another --out.")
     if present and fresh:
-        aside = Path(f"{folder.resolve()}{time.strftime('.old-%Y%m%d-%H%M%S')}")
+        aside = Path(f"{folder.resolve()}{local_folder.aside_suffix()}")
         aside.mkdir()
         for name in present:
             (folder / name).rename(aside / name)

@@ -9,7 +9,8 @@ from typing_extensions import TypeVar
 
 from kuberl_api.report import LiveReport
 from kuberl_api.status import Lifecycle, Status
-from kuberl_operator.objects import ROLE_LABEL, Object, label_of, name_of
+from kuberl_operator import pod_state
+from kuberl_operator.objects import ROLE_LABEL, TRAINER, Object, is_terminating, label_of, name_of
 
 S = TypeVar("S", bound=Lifecycle, default=Status)
 
@@ -54,6 +55,9 @@ class Observed:
     def pods(self, role: str) -> list[Object]:
         pods = (child for child in self.children if child["kind"] == "Pod")
         return sorted((pod for pod in pods if label_of(pod, ROLE_LABEL) == role), key=name_of)
+
+    def live_trainers(self) -> list[Object]:
+        return [pod for pod in self.pods(TRAINER) if not (is_terminating(pod) or pod_state.has_stopped(pod))]
 
 
 @dataclass(frozen=True)

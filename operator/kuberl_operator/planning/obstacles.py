@@ -51,8 +51,7 @@ def stuck_pod(children: Iterable[Object], now: datetime) -> Object | None:
 
 
 def _obstacles(plan: Plan, observed: Observed) -> Iterator[Obstacle]:
-    trainers = [pod for pod in observed.pods(TRAINER) if not (is_terminating(pod) or pod_state.has_stopped(pod))]
-    for pod in trainers:
+    for pod in observed.live_trainers():
         yield from _of_pod(plan, observed, pod)
     if observed.refusal:
         yield of_refusal(observed.refusal)

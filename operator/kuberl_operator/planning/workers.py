@@ -42,7 +42,7 @@ def count(plan: Plan, observed: Observed) -> None:
 
 
 def keep_replicas(plan: Plan, observed: Observed, experiment: RLExperiment, settings: Settings, stored: Status) -> None:
-    has_trainer = any(not is_terminating(pod) and not pod_state.has_stopped(pod) for pod in observed.pods(TRAINER))
+    has_trainer = bool(observed.live_trainers())
     if not has_trainer and conditions.reason_of(stored, conditions.READY) == "QuotaExceeded":
         removal.remove(plan, observed, observed.pods(WORKER))  # They hold nothing, but for the trainer's room.
         return

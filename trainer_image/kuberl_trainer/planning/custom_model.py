@@ -43,7 +43,6 @@ class CustomWorld(World):
         self._model: Model = user_code.build(
             code, f"spec.agent.{problem.spec.agent.chosen[0]}.model.custom", Model, problem
         )
-        self._values = problem.actions.for_environments({"discrete": np.array(self._every_action)[:, None]})
 
     def starts(self, streams: Sequence[Stream], frames: Arrays) -> list[Position]:
         positions = []

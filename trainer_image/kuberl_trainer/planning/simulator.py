@@ -34,7 +34,6 @@ class Simulator(World):
     def __init__(self, problem: Problem, random: np.random.Generator) -> None:
         super().__init__(problem)
         self._copy = problem.stream.twin
-        self._values = self._copy.actions.for_environments({"discrete": np.array(self._every_action)[:, None]})
         self._is_masked = problem.spec.environment.action_mask is not None
         with blaming(_WHAT):
             self._copy.reset(int(random.integers(2**31)))

@@ -41,6 +41,8 @@ class World(ABC):
         self.weights: Arrays = {}  # The newest, which the actor sets.
         self._leaves = problem.frames.leaves
         self._every_action = tuple(range(problem.actions.choice_sizes[0]))
+        # Each action as the space has it, which may not start at 0.
+        self._values = problem.actions.for_environments({"discrete": np.array(self._every_action)[:, None]})
 
     @abstractmethod
     def starts(self, streams: Sequence[Stream], frames: Arrays) -> list[Position]:
