@@ -22,8 +22,11 @@ def test_each_limit_on_time_ends_its_run(namespace, stand_in_image):
         limited("busy", **brief),
         limited("hangs", env=[{"name": "HANG", "value": "1"}], **brief),
         limited("late", activeDeadlineSeconds=5),
-        limited("expires", activeDeadlineSeconds=1, ttlSecondsAfterFinished=5),
+        limited("expires", ttlSecondsAfterFinished=5),
     )
+    # Only now, because a run that is late at the operator's first look never gets a claim.
+    eventually(lambda: namespace.find("pvc/expires-data"))
+    namespace.patch("expires", {"activeDeadlineSeconds": 1})
 
     for name, reason in {"late": "DeadlineExceeded", "hangs": "ProgressDeadlineExceeded"}.items():
         namespace.wait(name, "Failed")
