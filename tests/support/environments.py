@@ -210,7 +210,9 @@ class Pixels(gymnasium.Env):
     """One step: say in which half of a noisy colour image the bright square lies."""
 
     observation_space = spaces.Box(0, 255, (24, 24, 3), np.uint8)
-    action_space = spaces.Discrete(2)
+
+    def __init__(self, continuous=False):
+        self.action_space = spaces.Box(0, 1, ()) if continuous else spaces.Discrete(2)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -220,7 +222,7 @@ class Pixels(gymnasium.Env):
         return self.image, {}
 
     def step(self, action):
-        return self.image, float(action == self.side), True, False, {}
+        return self.image, 1 - abs(float(action) - self.side), True, False, {}
 
 
 class Awkward(gymnasium.Env):

@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 
 _NUMPY_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# For a run that is one of several on a machine.
+SHARE_VARIABLE = "KUBERL_RUNS_AT_ONCE"
 ONE_THREAD = dict.fromkeys((*_NUMPY_POOLS, "TF_NUM_INTRAOP_THREADS"), "1")
 
 
@@ -18,6 +20,10 @@ def cpu_limit(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
         if quota > 0:
             return min(cpus, math.ceil(quota / period))
     return cpus
+
+
+def cpu_share() -> int:
+    return max(1, cpu_limit() // int(os.environ.get(SHARE_VARIABLE, 1)))
 
 
 def keep_numpy_on_one_thread() -> None:

@@ -133,7 +133,9 @@ class _Runner:
             _say(f"{self._name(key)} starts, with {describe(record.runs[key].parameters)}")
             code = self._folder / "code" if (self._folder / "code").is_dir() else self._file.parent
             out = self._folder / record.folder_of(key)
-            self._processes[key] = TrialProcess(record.experiment(key), self._file, code, out, self._lock)
+            self._processes[key] = TrialProcess(
+                record.experiment(key), self._file, code, out, self._lock, self._spec.parallelism
+            )
         return True
 
     def _hear_endings(self) -> bool:

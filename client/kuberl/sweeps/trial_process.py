@@ -9,16 +9,18 @@ from pathlib import Path
 
 from kuberl_api.experiment import RLExperiment
 from kuberl_operator.sweeps.schedule import RunState
+from kuberl_trainer.cpus import SHARE_VARIABLE
 
 _LAST_WORDS_BYTES = 4000
 
 
 class TrialProcess:
-    def __init__(self, experiment: RLExperiment, file: Path, code: Path, out: Path, lock: int) -> None:
+    def __init__(self, experiment: RLExperiment, file: Path, code: Path, out: Path, lock: int, at_once: int) -> None:
         """It holds the sweep's `lock` too, so that a second sweep cannot start while it still writes."""
         self._out, self._errors = out, tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, file, code, out],
+            env={**os.environ, SHARE_VARIABLE: str(at_once)},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=self._errors,

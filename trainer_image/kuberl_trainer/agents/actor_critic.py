@@ -10,6 +10,7 @@ from kuberl_trainer.agents.base import Actor, Agent, Learner
 from kuberl_trainer.agents.schedules import Schedules
 from kuberl_trainer.arrays import Array, Arrays, below
 from kuberl_trainer.chunk import Chunk
+from kuberl_trainer.networks.compiling import compiled
 from kuberl_trainer.networks.distributions import ActionDistribution, sample
 from kuberl_trainer.networks.layers import orthogonal
 from kuberl_trainer.networks.lazy_tensorflow import tf
@@ -29,6 +30,7 @@ class ActorCriticAgent(Agent):
         super().__init__(problem)
         self.settings: Any = problem.spec.agent.chosen[1]
         self.steps_per_update = self.settings.steps_per_update
+        self.minibatch_rows = getattr(self.settings, "minibatch_size", self.steps_per_update)
         self.torso = Torso(problem, "torso", orthogonal())
         self.memory_size = self.torso.memory_size
         self._distribution = ActionDistribution(problem.actions, self.settings.initial_log_std)
@@ -76,7 +78,7 @@ class ActorCriticLearner(Learner):
         self._schedules = Schedules(agent.settings, agent.spec.stop.steps)
         self.layout = FlatLayout(weights)
         self.adam = Adam.start(self.layout.flatten(weights))
-        self.compiled_update = tf.function(self.learn, jit_compile=True, autograph=False)
+        self.compiled_update = compiled(self.learn, weights)
 
     @abstractmethod
     def rows_to_learn(self, sequences: Array, updates: int) -> Array:

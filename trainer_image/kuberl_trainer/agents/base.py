@@ -80,6 +80,7 @@ class Agent(ABC):
     """Makes both halves. It is built in every process, so it must not touch TensorFlow itself."""
 
     steps_per_update = 2048
+    minibatch_rows = 64  # Those of one gradient step, which decide how many threads are worth waking.
     # The width of the memory that each stream carries, as `@memory` in observations and in an actor's extras.
     memory_size = 0
     # With these, the learner's chunks hold single, unnormalised frames for a `Replay`, which filters as it samples.

@@ -13,6 +13,7 @@ from kuberl_trainer.agents.base import Agent, Learner
 from kuberl_trainer.agents.schedules import Schedules
 from kuberl_trainer.arrays import Array, Arrays
 from kuberl_trainer.chunk import Chunk
+from kuberl_trainer.networks.compiling import compiled
 from kuberl_trainer.networks.lazy_tensorflow import tf
 from kuberl_trainer.networks.ops import Tensor, Tensors
 from kuberl_trainer.networks.optimizer import Adam, FlatLayout
@@ -34,6 +35,7 @@ class OffPolicyAgent(Agent):
         self.steps_per_update, self.replay_settings = settings.steps_per_update, settings.replay
         self.burst = math.ceil(settings.steps_per_update * settings.replay_ratio)
         rows = 2 * (settings.replay.chunk_length or 1) + (settings.replay.burn_in or 0)
+        self.minibatch_rows = settings.batch_size * (settings.replay.chunk_length or 1)
         self.sampled_rows = self.burst * settings.batch_size * rows
 
     def refuse(self, needs: str) -> InputError:
@@ -71,7 +73,7 @@ class OffPolicyLearner(Learner):
         self._carry = Carry(adams, {group: adams[group].weights for group in self.target_groups})
         self._gradient_steps = self._highest_size = 0
         self._earned = 0.0
-        self.compiled_update = tf.function(self._update, jit_compile=True, autograph=False)
+        self.compiled_update = compiled(self._update, weights)
 
     def noise_shape(self) -> tuple[int, ...]:
         """Of the standard normal numbers that each gradient step gets, as `batch["noise"]`."""

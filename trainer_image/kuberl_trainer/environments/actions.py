@@ -36,6 +36,7 @@ class Actions:
             self._add_box(part.space) if isinstance(part.space, spaces.Box) else self._add_choices(part)
             for part in parts
         ]
+        self._lone_start = int(space.start) if isinstance(space, spaces.Discrete) else None
         self._are_discrete = [isinstance(part.space, spaces.Discrete) for part in parts]
         # [choices, widest choice]: false where a narrower choice has no such value.
         self.possible: Array = np.arange(max(self.choice_sizes, default=0)) < np.array(self.choice_sizes, int)[:, None]
@@ -46,9 +47,11 @@ class Actions:
 
     def for_environments(self, actions: Arrays) -> Sequence[Any] | Array:
         """One value of the space for each row. Environments check plain ints several times faster than NumPy's."""
+        if self._lone_start is not None:  # The usual case, for which NumPy would take five calls.
+            return [int(index) + self._lone_start for (index,) in actions["discrete"].tolist()]
         if not self._nested:
             rows: Array = self._readers[0](NUMPY, actions)
-            return rows.tolist() if self._are_discrete[0] else rows
+            return rows
         parts = zip(self.parts(NUMPY, actions), self._are_discrete, strict=True)
         columns = [part.tolist() if is_discrete else part for part, is_discrete in parts]
         return [assemble(self.space, iter(row)) for row in zip(*columns, strict=True)]

@@ -14,7 +14,8 @@ from kuberl_trainer.agents import make_agent
 from kuberl_trainer.code import bundle, install
 from kuberl_trainer.defaults import with_defaults
 from kuberl_trainer.hooks.user import user_hooks
-from kuberl_trainer.networks.lazy_tensorflow import load_tensorflow, size_threads_for
+from kuberl_trainer.networks.compiling import prepare_for
+from kuberl_trainer.networks.lazy_tensorflow import load_tensorflow
 from kuberl_trainer.replay.memory import check_replay_fits
 from kuberl_trainer.run_folder import description
 from kuberl_trainer.run_folder.attempts import Attempt, Origin
@@ -94,7 +95,7 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str]) -> Result:
         archive = None if code is None else bundle.pack(code)
         with closing(Crew(launch, agent, archive, monitor, faults)) as crew:
             monitor.stage = "Loading TensorFlow"  # The workers build their environments meanwhile.
-            size_threads_for(start.snapshot.weights)
+            prepare_for(start.snapshot.weights, agent.minibatch_rows)
             load_tensorflow()
             return Trainer(agent, start.snapshot, hooks, tally, monitor, recorder, crew, launch.interruption).train()
 

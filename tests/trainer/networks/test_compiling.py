@@ -1,0 +1,85 @@
+"""Choices that change only the speed, so that no other test would miss them."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from kuberl_trainer import cpus
+from kuberl_trainer.networks.compiling import convolves, threads_for
+from tests.support.environments import environment
+from tests.support.training import Bench
+
+PIXELS = environment("Pixels")
+BURST = "stepsPerUpdate: 8, batchSize: 4, warmupSteps: 0, replay: {capacity: 100}"
+MEMORY = "{recurrent: {lstm: {size: 4}}}"
+
+
+def uses_xla(bench):
+    return bench.learner.inner.compiled_update.function_spec.jit_compile
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("agent", "network"),
+    [
+        ("{ppo: {stepsPerUpdate: 22, minibatchSize: 8, epochs: 1, sequenceLength: 4}}", MEMORY),
+        ("{impala: {stepsPerUpdate: 22}}", "{}"),
+        (f"{{dqn: {{{BURST}, replayRatio: 0.3, nStep: 2}}}}", MEMORY),
+        (f"{{sac: {{{BURST}}}}}", "{hidden: [8]}"),
+        (f"{{td3: {{{BURST}}}}}", "{hidden: [8]}"),
+    ],
+)
+def test_convolutions_learn_without_xla_and_are_traced_once(agent, network):
+    is_continuous = "sac" in agent or "td3" in agent
+    bench = Bench(environment=environment("Pixels", continuous=is_continuous), agent=agent, network=network)
+    start = {name: array for name, array in bench.weights.items() if "convolution/0/kernel" in name}
+    bench.learn(3)
+    assert start and all((bench.weights[name] != array).any() for name, array in start.items())
+    assert not uses_xla(bench)
+    assert bench.learner.inner.compiled_update.experimental_get_tracing_count() == 1
+
+
+def test_a_dense_update_is_one_xla_call_twin_critics_included():
+    assert uses_xla(Bench(environment="{id: Pendulum-v1}", agent="{sac: {}}").learn(0))
+
+
+def test_a_keras_kernel_with_three_axes_counts_as_a_convolution():
+    assert convolves({"torso/keras/0-kernel": np.zeros((3, 4, 8))})
+    assert not convolves({"torso/keras/0-kernel": np.zeros((4, 8))})
+
+
+@pytest.mark.parametrize(
+    ("fields", "runs_at_once", "threads"),
+    [
+        ({"agent": "{ppo: {}}"}, 1, 1),
+        ({"agent": "{dqn: {}}"}, 1, 1),
+        ({"agent": "{sac: {}}", "environment": "{id: Pendulum-v1}"}, 1, 4),
+        ({"environment": PIXELS}, 1, 16),
+        ({"environment": PIXELS}, 5, 3),
+        ({"environment": PIXELS}, 20, 1),
+    ],
+)
+def test_threads_follow_the_work_and_the_runs_share_of_the_cores(monkeypatch, fields, runs_at_once, threads):
+    monkeypatch.setattr(cpus, "cpu_limit", lambda: 16)
+    monkeypatch.setenv(cpus.SHARE_VARIABLE, str(runs_at_once))
+    bench = Bench(1, **fields)
+    assert threads_for(bench.weights, bench.agent.minibatch_rows) == threads
+
+
+@pytest.mark.slow
+def test_tensorflow_loads_with_onednn_in_silence_and_leaves_keras_for_later():
+    program = """
+import gc, sys
+from kuberl_trainer.networks import compiling, lazy_tensorflow
+compiling.prefer_onednn()
+tf = lazy_tensorflow.load_tensorflow()
+from tensorflow.python.framework import test_util
+print(test_util.IsMklEnabled(), "keras" in sys.modules, gc.isenabled(), tf.keras.optimizers.Adam().name)
+print("heard", file=sys.stderr)
+"""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    done = subprocess.run([sys.executable, "-c", program], env=variables, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("True False True adam\n", "heard\n")

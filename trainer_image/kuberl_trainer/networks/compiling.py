@@ -1,0 +1,41 @@
+"""How TensorFlow runs a network: through XLA or oneDNN, and on how many threads."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from kuberl_trainer.arrays import Arrays
+from kuberl_trainer.cpus import cpu_share
+from kuberl_trainer.networks.lazy_tensorflow import tf
+
+# With fewer multiplications than this for each thread, waking the threads costs more than they save.
+_PRODUCTS_A_THREAD = 8_000_000
+
+
+def convolves(weights: Arrays) -> bool:
+    """In a Keras model, a kernel with three axes may be that of a Conv1D. In ours it is twin critics."""
+    return any(array.ndim > (2 if "/keras/" in name else 3) for name, array in weights.items())
+
+
+def threads_for(weights: Arrays, rows: int) -> int:
+    if convolves(weights):
+        return cpu_share()
+    largest = max((array.size for array in weights.values()), default=0)
+    return min(max(1, rows * largest // _PRODUCTS_A_THREAD), cpu_share())
+
+
+def prepare_for(weights: Arrays, rows: int) -> None:
+    """Takes effect only before TensorFlow is loaded. The user's own variables come first."""
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads_for(weights, rows)))
+    if convolves(weights):
+        prefer_onednn()
+
+
+def prefer_onednn() -> None:
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
+
+def compiled(function: Callable[..., Any], weights: Arrays) -> Any:
+    """On a CPU, XLA takes forty times as long as oneDNN over the gradients of convolutions in a loop."""
+    with_xla = not convolves(weights) or bool(tf.config.list_physical_devices("GPU"))
+    return tf.function(function, jit_compile=with_xla, autograph=False)
