@@ -7,8 +7,8 @@ with the second before it.
 import statistics
 
 import numpy as np
-from common import print_table, trained
 
+from benchmarks.common import print_table, trained
 from kuberl_trainer.run_folder.checkpoints import MANIFEST, list_checkpoints
 from kuberl_trainer.run_folder.history import read_history
 from kuberl_trainer.stores.folder import FolderStore

@@ -16,6 +16,7 @@ from typing import Any
 from kuberl_trainer.cpus import cpu_limit
 
 ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "benchmarks/results"
 KUBERL = str(Path(sys.executable).with_name("kuberl"))
 FRESH_EPISODES, FRESH_SEED = 100, 1000
 
@@ -57,8 +58,20 @@ def evaluate(folder: Path, *options: str) -> float:
     return float(json.loads(subprocess.check_output(command))["meanReturn"])
 
 
-def spread(values: Sequence[float]) -> str:
-    return f"{statistics.median(values):,.0f} ({min(values):,.0f} to {max(values):,.0f})"
+def read_results(name: str) -> dict[str, Any]:
+    file = RESULTS / f"{name}.json"
+    return json.loads(file.read_text()) if file.exists() else {}
+
+
+def write_results(name: str, results: dict[str, Any]) -> None:
+    """One line for each entry, with five digits of each number."""
+    rounded = json.loads(json.dumps(results), parse_float=lambda text: float(f"{float(text):.5g}"))
+    lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in rounded.items())
+    (RESULTS / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def spread(values: Sequence[float], decimals: int = 0) -> str:
+    return "{} ({} to {})".format(*(f"{pick(values):,.{decimals}f}" for pick in (statistics.median, min, max)))
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -6,9 +6,9 @@ import urllib.request
 
 import numpy as np
 import psutil
-from common import ROOT, print_table, trained
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.common import ROOT, print_table, trained
 from kuberl_api.manifest import load_manifest
 from kuberl_trainer import building
 from kuberl_trainer.defaults import with_defaults

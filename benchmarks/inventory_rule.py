@@ -6,8 +6,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing
 
-from common import FRESH_EPISODES, FRESH_SEED, ROOT, evaluate, print_table, trained
-
+from benchmarks.common import FRESH_EPISODES, FRESH_SEED, ROOT, evaluate, print_table, trained
 from kuberl_trainer import seeds
 
 sys.path.insert(0, str(ROOT / "examples/inventory"))

@@ -1,49 +1,84 @@
-"""Does it learn? Trains examples with three seeds each. Usage: learning.py [WORD], for the rows that hold WORD."""
+"""Does it learn? Trains examples with three seeds each, and writes benchmarks/results/learning.json.
 
+Usage: [WORD], for the rows that hold WORD.
+"""
+
+import os
 import statistics
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from common import evaluate, print_table, trained
+from benchmarks.common import evaluate, print_table, read_results, trained, write_results
+from kuberl_trainer.cpus import SHARE_VARIABLE, cpu_limit
+from kuberl_trainer.run_folder.history import read_history
+from kuberl_trainer.stores.folder import FolderStore
+
+SEEDS = range(3)
+CURVE_POINTS = 40
 
 
 class Task(NamedTuple):
     name: str
     manifest: str
-    target: object
+    # rl-baselines3-zoo's score for these settings, or else what we ask of it.
+    score: float | str
     settings: tuple[str, ...] = ()
     checkpoint: str = "latest"
 
 
-DENSE = ("network.recurrent=null",)
 # Where a limit is set here, it is a whole number of updates, so that the run stays within the round figure.
-TASKS = [
-    Task("PPO CartPole, the zoo's settings", "cartpole", 475, ("stop.steps=99840",)),
+PUBLISHED = [
+    Task("PPO CartPole", "cartpole", 500, ("stop.steps=99840",)),
+    Task("PPO LunarLander", "lunar-lander", 242, ("stop.steps=999424",)),
+    Task("PPO Hopper", "hopper", 2410, ("stop.steps=999424",)),
+    Task("DQN CartPole", "dqn", 500, ("stop.steps=49920",)),
+    Task("DQN LunarLander", "lunar-lander-dqn", 154),
+    Task("SAC Pendulum", "sac", -157),
+    Task("TD3 Pendulum", "td3", -152),
+]
+DENSE = ("network.recurrent=null",)
+OTHERS = [
     Task("PPO CartPole, the defaults", "smallest", 400),
     Task("PPO Pendulum", "pendulum", -250),
-    Task("DQN CartPole, best checkpoint", "dqn", 475, ("stop.steps=49920",), "best"),
     Task("Rainbow CartPole, best checkpoint", "rainbow", 475, ("stop.steps=49984",), "best"),
     Task("IMPALA CartPole, Async", "impala", 475, ("stop.steps=499968",)),
     Task("Recall, PPO with LSTM", "memory/ppo", 1),
     Task("Recall, PPO without", "memory/ppo", "chance is 0", DENSE),
     Task("Recall, DQN with LSTM", "memory/dqn", 1),
     Task("Recall, DQN without", "memory/dqn", "chance is 0", DENSE),
-    Task("SAC Pendulum", "sac", -200),
-    Task("TD3 Pendulum", "td3", -200),
 ]
 
 
+def train(task: Task, seed: int) -> dict:
+    with trained(f"examples/{task.manifest}.yaml", f"seed={seed}", *task.settings) as run:
+        figures = {"steps": run.result["steps"], "return": evaluate(run.folder, f"--checkpoint={task.checkpoint}")}
+        print(task.name, seed, figures, file=sys.stderr, flush=True)
+        if task not in PUBLISHED:
+            return figures
+        rows = [row for row in read_history(FolderStore(run.folder)) if "meanReturn" in row]
+        kept = rows[:: -max(1, len(rows) // CURVE_POINTS)][::-1]
+        return figures | {"curve": [(row["steps"], row["meanReturn"]) for row in kept]}
+
+
+def table_row(task: Task, runs: list[dict]) -> list[object]:
+    returns = [run["return"] for run in runs]
+    by_seed = ", ".join(f"{value:.4g}" for value in returns)
+    return [task.name, f"{runs[0]['steps']:,}", task.score, f"{statistics.median(returns):.4g}", by_seed]
+
+
 def main(word: str = "") -> None:
-    rows = []
-    for task in (task for task in TASKS if word in task.name):
-        returns = []
-        for seed in range(3):
-            with trained(f"examples/{task.manifest}.yaml", f"seed={seed}", *task.settings) as run:
-                returns.append(evaluate(run.folder, f"--checkpoint={task.checkpoint}"))
-                print(task.name, seed, returns[-1], file=sys.stderr)
-        by_seed = ", ".join(f"{value:.4g}" for value in returns)
-        rows.append([task.name, f"{run.result['steps']:,}", task.target, f"{statistics.median(returns):.4g}", by_seed])
-    print_table(["Task", "Steps", "Target", "Median", "Seeds 0, 1, 2"], rows)
+    results = read_results("learning")
+    tasks = [task for task in PUBLISHED + OTHERS if word in task.name]
+    # Nothing is timed here, so runs may share the cores.
+    os.environ[SHARE_VARIABLE] = str(cpu_limit())
+    with ThreadPoolExecutor(cpu_limit()) as pool:
+        for task, runs in [(task, [pool.submit(train, task, seed) for seed in SEEDS]) for task in tasks]:
+            results[task.name] = {"score": task.score, "runs": [run.result() for run in runs]}
+            write_results("learning", results)
+    for title, group in (("Published", PUBLISHED), ("Target", OTHERS)):
+        rows = [table_row(task, results[task.name]["runs"]) for task in group if task.name in results]
+        print_table(["Task", "Steps", title, "Median", "Seeds 0, 1, 2"], rows)
 
 
 if __name__ == "__main__":

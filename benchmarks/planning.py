@@ -10,8 +10,7 @@ import sys
 import time
 from unittest import mock
 
-from common import FRESH_SEED, KUBERL, ROOT, print_table, trained
-
+from benchmarks.common import FRESH_SEED, KUBERL, ROOT, print_table, trained
 from kuberl_trainer.cpus import keep_numpy_on_one_thread
 
 SEEDS = range(3)

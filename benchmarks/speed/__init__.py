@@ -1,0 +1,1 @@
+"""KubeRL beside Stable-Baselines3, SBX and RLlib."""

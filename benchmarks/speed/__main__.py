@@ -1,0 +1,70 @@
+"""Runs each line with every library, and writes benchmarks/results/speed.json. Use an idle Linux machine."""
+
+import statistics
+import sys
+from dataclasses import asdict
+
+import click
+
+from benchmarks.common import print_table, read_results, spread, write_results
+from benchmarks.speed.contenders import Contender, candidates, install_peers
+from benchmarks.speed.lines import LINES, Line
+
+
+def best_way(line: Line, ways: list[Contender]) -> Contender:
+    """By one short run of each."""
+    speeds = {way: way.run(line, way.steps(line, trial=True), seed=0)["stepsPerSecond"] for way in ways}
+    print(line.title, {way: round(speed) for way, speed in speeds.items()}, file=sys.stderr, flush=True)
+    return max(ways, key=speeds.get)
+
+
+def measure(line: Line, contenders: list[Contender], rounds: int) -> list[list[dict[str, float]]]:
+    runs = {contender: [] for contender in contenders}
+    for seed in range(rounds):
+        for contender in contenders:
+            runs[contender].append(contender.run(line, contender.steps(line), seed))
+            print(line.title, contender.name, runs[contender][-1], file=sys.stderr, flush=True)
+    return list(runs.values())
+
+
+def rows(line: Line, entries: list[dict]) -> list[list[str]]:
+    def merit(entry: dict) -> float:
+        return statistics.median(1 / r["seconds"] if line.to_the_end else r["stepsPerSecond"] for r in entry["runs"])
+
+    fastest = max(merit(entry) for entry in entries if not entry["way"]["mode"])
+    table = []
+    for entry in entries:
+        way, runs = Contender(**entry["way"]), entry["runs"]
+        speed, frugality, memory, seconds = (
+            [run[name] for run in runs] for name in ("stepsPerSecond", "stepsPerCpuSecond", "megabytes", "seconds")
+        )
+        medians = (f"{statistics.median(values):,.0f}" for values in (frugality, memory))
+        verdict = f"**{merit(entry) / fastest:.1f}** ({line.targets[way.mode]})" if way.mode else ""
+        cores = f"{way.processes}, {way.threads}" if way.threads else way.processes
+        whole = f"{spread(seconds, 1)} for {way.steps(line):,}"
+        table.append(["" if table else line.title, way.name, cores, spread(speed), *medians, whole, verdict])
+    return table
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, type=click.Choice(list(LINES)))
+@click.option("--rounds", default=3, show_default=True)
+@click.option("--keep-ways", is_flag=True, help="Keeps the peers' processes and threads that were found best before.")
+@click.option("--table", is_flag=True, help="Only prints the stored results.")
+def main(names: tuple[str, ...], rounds: int, keep_ways: bool, table: bool) -> None:
+    results = read_results("speed")
+    if not table:
+        install_peers()
+    for name in () if table else names or LINES:
+        line = LINES[name]
+        known = [Contender(**entry["way"]) for entry in results.get(name, ()) if keep_ways]
+        kept = {way.name: way for way in known if not way.mode}
+        ways = [kept.get(ways[0].name) or best_way(line, ways) for ways in candidates(line)]
+        measured = zip(ways, measure(line, ways, rounds), strict=True)
+        results[name] = [{"way": asdict(way), "runs": runs} for way, runs in measured]
+        write_results("speed", results)
+    header = ["Work", "Library", "Processes, threads", "Steps/s", "Steps per CPU-second", "Peak MB", "Whole command, s"]
+    print_table([*header, "Times the fastest peer (target)"], [r for n in results for r in rows(LINES[n], results[n])])
+
+
+main()

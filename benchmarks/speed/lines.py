@@ -1,0 +1,61 @@
+"""The work of each line. Every library reads its settings from this one manifest, with the defaults filled in."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from benchmarks.common import ROOT
+from kuberl_api.experiment import Spec
+from kuberl_api.manifest import load_manifest
+from kuberl_trainer.defaults import with_defaults
+
+
+@dataclass(frozen=True)
+class Line:
+    title: str
+    manifest: str
+    steps: int
+    # The speed counts from here: past the warm-up, and past the first updates, in which a library may compile.
+    settled: int
+    # Times the fastest peer, by KubeRL's mode.
+    targets: dict[str, float]
+    settings: tuple[str, ...] = ()
+    environments: int = 8
+    # Each library also saves its policy and evaluates it, and the target is for the whole command.
+    to_the_end: bool = False
+    # They would need minutes, so they take a fifth of the steps, unless the whole command is the point.
+    laggards: tuple[str, ...] = ("RLlib",)
+
+    def overrides(self, steps: int) -> tuple[str, ...]:
+        evaluation = () if self.to_the_end else ("evaluation={episodes: 1, every: {steps: 1000000000}}",)
+        return (*self.settings, f"stop.steps={steps}", *evaluation)
+
+    def spec(self, steps: int | None = None) -> Spec:
+        settings = [f"spec.{setting}" for setting in self.overrides(steps or self.steps)]
+        return with_defaults(load_manifest(ROOT / self.manifest, settings).spec)
+
+    def for_peers(self, steps: int) -> dict[str, Any]:
+        spec = self.spec(steps).to_json()
+        [(kind, agent)] = spec["agent"].items()
+        work = {"kind": kind, "agent": agent, "steps": steps, "environments": self.environments}
+        episodes = spec["evaluation"]["episodes"] * self.to_the_end
+        return work | {"environment": spec["environment"], "network": spec["network"], "episodes": episodes}
+
+
+LINES = {
+    "cartpole": Line("PPO CartPole", "examples/smallest.yaml", 102_400, 4096, {"Sync": 5, "Pipelined": 8}),
+    "zoo": Line("PPO CartPole, the zoo's", "examples/cartpole.yaml", 100_096, 1024, {"Sync": 2}, to_the_end=True),
+    "cheetah": Line(
+        "PPO HalfCheetah", "examples/smallest.yaml", 40_960, 4096, {"Sync": 3}, ("environment.id=HalfCheetah-v5",)
+    ),
+    "dqn": Line("DQN CartPole", "examples/dqn.yaml", 20_480, 1280, {"Sync": 1.5, "Pipelined": 1.5}),
+    "sac": Line("SAC Pendulum", "examples/sac.yaml", 2048, 192, {"Sync": 1}, ("summaries.every={updates: 1}",), 4),
+    "pong": Line(
+        "PPO Pong",
+        "examples/pong.yaml",
+        6144,
+        1024,
+        {"Sync": 1},
+        ("rollouts.compression=none",),
+        laggards=("RLlib", "SBX"),
+    ),
+}
