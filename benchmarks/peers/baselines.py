@@ -67,7 +67,6 @@ def main(work: dict) -> None:
     policy = "CnnPolicy" if "atari" in work["environment"] else "MlpPolicy"
     model = getattr(library, work["kind"].upper())(policy, environments, seed=work["seed"], **settings_of(work))
     model.learn(work["steps"], Marks())
-    model.predict(environments.observation_space.sample())  # JAX returns before it has finished.
     answer.mark(model.num_timesteps)
     figures = {}
     if work["episodes"]:

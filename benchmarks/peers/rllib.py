@@ -86,6 +86,7 @@ def play(module, env, seed: int) -> float:
 
 def main(work: dict) -> None:
     os.environ["PYTHONPATH"] = str(Path(__file__).parent)
+    os.environ["OMP_NUM_THREADS"] = "1"  # For the runners.
     ray.init(include_dashboard=False, _node_ip_address="127.0.0.1", _temp_dir=work["folder"])
     register_env("work", lambda _: make_environment(work["environment"]))
     config = (on_policy if work["kind"] == "ppo" else off_policy)(work)
@@ -95,6 +96,7 @@ def main(work: dict) -> None:
     config.reporting(min_time_s_per_iteration=0, min_sample_timesteps_per_iteration=0).debugging(seed=work["seed"])
     algorithm, answer, steps, figures = config.build_algo(), shared.Answer(work), 0, {}
     torch.set_num_threads(work["threads"])
+    torch.use_deterministic_algorithms(False)  # The seed has turned them on, and they may be slower.
     while steps < work["steps"]:
         steps = algorithm.train()["num_env_steps_sampled_lifetime"]
         answer.mark(steps)

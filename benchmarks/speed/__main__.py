@@ -7,7 +7,7 @@ from dataclasses import asdict
 import click
 
 from benchmarks.common import print_table, read_results, spread, write_results
-from benchmarks.speed.contenders import Contender, candidates, install_peers
+from benchmarks.speed.contenders import BASELINES, Contender, candidates, install_peers
 from benchmarks.speed.lines import LINES, Line
 
 
@@ -40,8 +40,11 @@ def rows(line: Line, entries: list[dict]) -> list[list[str]]:
         )
         medians = (f"{statistics.median(values):,.0f}" for values in (frugality, memory))
         verdict = f"**{merit(entry) / fastest:.1f}** ({line.targets[way.mode]})" if way.mode else ""
-        cores = f"{way.processes}, {way.threads}" if way.threads else way.processes
+        processes = line.environments if way.processes and way.library in BASELINES else way.processes
+        cores = f"{processes}, {way.threads}" if way.threads else processes
         whole = f"{spread(seconds, 1)} for {way.steps(line):,}"
+        if line.to_the_end:
+            whole += f", to a return of {statistics.median(run['return'] for run in runs):.0f}"
         table.append(["" if table else line.title, way.name, cores, spread(speed), *medians, whole, verdict])
     return table
 

@@ -16,6 +16,7 @@ from kuberl_trainer.run_folder.history import Row, read_history
 from kuberl_trainer.stores.folder import FolderStore
 
 PEERS = ROOT / "benchmarks/peers"
+BASELINES = ("Stable-Baselines3", "SBX")  # With any processes at all, these start one for each environment.
 PEER_PYTHON = ROOT / "benchmarks/.peers/bin/python"
 
 
@@ -80,9 +81,9 @@ def candidates(line: Line) -> list[list[Contender]]:
     several = max(count for count in range(1, cores + 1) if line.environments % count == 0)
     ours = [[Contender("KubeRL", count, mode=mode) for count in sorted({1, several})] for mode in line.targets]
     ways = sorted({(0, 1), (0, cores), (several, cores)})
+    beside_runners = cores if line.spec().environment.atari else 1
     return [
         *ours,
-        [Contender("Stable-Baselines3", *way) for way in ways],
-        [Contender("SBX", *way) for way in ways],
-        [Contender("RLlib", *way) for way in sorted({(0, 1), (0, cores), (several, 1)})],
+        *([Contender(library, *way) for way in ways] for library in BASELINES),
+        [Contender("RLlib", *way) for way in sorted({(0, 1), (0, cores), (several, beside_runners)})],
     ]

@@ -98,8 +98,9 @@ class _AbovePanel(logging.Handler):
 
 @contextmanager
 def showing_progress(monitor: Monitor, stop: Stop, plain: bool) -> Iterator[None]:
-    console = Console(stderr=True)
-    if plain or not sys.stderr.isatty() or console.is_dumb_terminal:
+    # Decided once, because stderr is held back in a file for a moment while TensorFlow loads.
+    console = Console(stderr=True, force_terminal=sys.stderr.isatty())
+    if plain or not console.is_terminal or console.is_dumb_terminal:
         logs.log_to(logs.plain_lines())
         yield
         return

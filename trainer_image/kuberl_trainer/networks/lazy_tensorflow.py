@@ -42,7 +42,9 @@ def _in_a_hurry() -> Iterator[None]:
             gc.disable()
             undo.callback(gc.enable)
         yield
+        # Together they move all of it to the oldest generation, unseen.
         gc.freeze()
+        gc.unfreeze()
 
 
 @contextlib.contextmanager
