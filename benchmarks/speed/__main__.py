@@ -52,22 +52,29 @@ def rows(line: Line, entries: list[dict]) -> list[list[str]]:
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(list(LINES)))
 @click.option("--rounds", default=3, show_default=True)
-@click.option("--keep-ways", is_flag=True, help="Keeps the peers' processes and threads that were found best before.")
+@click.option("--keep-ways", is_flag=True, help="Keeps the processes and threads that were found best before.")
+@click.option("--without", multiple=True, metavar="LIBRARY", help="Keeps that library's stored runs.")
 @click.option("--table", is_flag=True, help="Only prints the stored results.")
-def main(names: tuple[str, ...], rounds: int, keep_ways: bool, table: bool) -> None:
+def main(names: tuple[str, ...], rounds: int, keep_ways: bool, without: tuple[str, ...], table: bool) -> None:
     results = read_results("speed")
     if not table:
         install_peers()
     for name in () if table else names or LINES:
         line = LINES[name]
-        known = [Contender(**entry["way"]) for entry in results.get(name, ()) if keep_ways]
-        kept = {way.name: way for way in known if not way.mode}
-        ways = [kept.get(ways[0].name) or best_way(line, ways) for ways in candidates(line)]
-        measured = zip(ways, measure(line, ways, rounds), strict=True)
-        results[name] = [{"way": asdict(way), "runs": runs} for way, runs in measured]
+        stored = results.get(name, {}).get("contenders", ())
+        entries = {Contender(**entry["way"]).name: entry for entry in stored}
+        ways = [
+            Contender(**entries[ways[0].name]["way"]) if keep_ways else best_way(line, ways)
+            for ways in candidates(line)
+            if ways[0].library not in without
+        ]
+        for way, runs in zip(ways, measure(line, ways, rounds), strict=True):
+            entries[way.name] = {"way": asdict(way), "runs": runs}
+        results[name] = {"title": line.title, "contenders": list(entries.values())}
         write_results("speed", results)
     header = ["Work", "Library", "Processes, threads", "Steps/s", "Steps per CPU-second", "Peak MB", "Whole command, s"]
-    print_table([*header, "Times the fastest peer (target)"], [r for n in results for r in rows(LINES[n], results[n])])
+    body = [row for name, line in LINES.items() for row in rows(line, results[name]["contenders"])]
+    print_table([*header, "Times the fastest peer (target)"], body)
 
 
 main()

@@ -14,7 +14,7 @@ from benchmarks.speed.lines import LINES
 
 SLEEPY = "benchmarks/speed/sleepy/experiment.yaml"
 # Workers, and the steps of each in one update. The last makes the default update of 2,048 steps.
-CREWS = ((1, 128), (8, 128), (32, 128), (64, 128), (64, 32))
+CREWS = ((1, 128), (16, 128), (64, 128), (64, 32))
 # For each worker: its steps in all, and those that are left out at the start.
 STEPS, SETTLED = 1280, 384
 ROUNDS = 3
@@ -62,7 +62,7 @@ def replacement() -> dict[str, float]:
 
 def lengths() -> dict[str, list[dict[str, float]]]:
     line, way = LINES["cartpole"], Contender("KubeRL", 1, mode="Pipelined")
-    rounds = [{steps: way.run(line, steps, seed) for steps in (204_800, 2_048_000)} for seed in range(ROUNDS)]
+    rounds = [{steps: way.run(line, steps, seed) for steps in (102_400, 1_024_000)} for seed in range(ROUNDS)]
     return {str(steps): [one[steps] for one in rounds] for steps in rounds[0]}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from kuberl_trainer import cpus
-from kuberl_trainer.networks.compiling import convolves, threads_for
+from kuberl_trainer.networks.compiling import convolves, prepare_for, threads_for
 from tests.support.environments import environment
 from tests.support.training import Bench
 
@@ -67,6 +67,19 @@ def test_threads_follow_the_work_and_the_runs_share_of_the_cores(monkeypatch, fi
     monkeypatch.setenv(cpus.SHARE_VARIABLE, str(runs_at_once))
     bench = Bench(1, **fields)
     assert threads_for(bench.weights, bench.agent.minibatch_rows) == threads
+
+
+@pytest.mark.parametrize(
+    ("theirs", "flags"),
+    [
+        ("--xla_dump_to=here", "--xla_dump_to=here --xla_disable_hlo_passes=cpu-parallel-task-assigner"),
+        ("--xla_disable_hlo_passes=", "--xla_disable_hlo_passes="),
+    ],
+)
+def test_threads_share_only_matrix_products_unless_the_user_says_otherwise(monkeypatch, theirs, flags):
+    monkeypatch.setenv("XLA_FLAGS", theirs)
+    prepare_for({}, 64)
+    assert os.environ["XLA_FLAGS"] == flags
 
 
 @pytest.mark.slow

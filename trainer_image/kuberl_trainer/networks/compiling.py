@@ -10,6 +10,7 @@ from kuberl_trainer.networks.lazy_tensorflow import tf
 
 # With fewer multiplications than this for each thread, waking the threads costs more than they save.
 _PRODUCTS_A_THREAD = 8_000_000
+_SKIPPED_PASSES = "--xla_disable_hlo_passes"
 
 
 def convolves(weights: Arrays) -> bool:
@@ -27,6 +28,9 @@ def threads_for(weights: Arrays, rows: int) -> int:
 def prepare_for(weights: Arrays, rows: int) -> None:
     """Takes effect only before TensorFlow is loaded. The user's own variables come first."""
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads_for(weights, rows)))
+    if _SKIPPED_PASSES not in (flags := os.environ.get("XLA_FLAGS", "")):
+        # That pass shares elementwise operations out between the threads, which halved the speed of SAC.
+        os.environ["XLA_FLAGS"] = f"{flags} {_SKIPPED_PASSES}=cpu-parallel-task-assigner".strip()
     if convolves(weights):
         prefer_onednn()
 
