@@ -1,0 +1,31 @@
+"""What a pod tells the operator is refused, or else can be written into a status."""
+
+import contextlib
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from kuberl_api.report import LiveReport, Outcome, Progress
+from tests.support.fuzzing import damaged, fuzzing
+
+PROGRESS = Progress(steps=10, episodes=2, updates=1, seconds=1.5, steps_per_second=6.5, mean_return=-3.25)
+
+
+@pytest.mark.parametrize(
+    "good",
+    [
+        LiveReport(progress=PROGRESS, workers=2, activity=11, last_error="It broke."),
+        Outcome(phase="Failed", reason="EnvironmentError", message="It broke.", progress=PROGRESS),
+    ],
+)
+@fuzzing
+@given(st.data())
+def test_a_damaged_report(good, data):
+    text = data.draw(damaged(good.model_dump_json().encode()))
+    with contextlib.suppress(ValidationError):
+        report = type(good).model_validate_json(text)
+        shown = [report.to_json(), report.progress and report.progress.for_display().to_json()]
+        assert len(json.dumps(shown, allow_nan=False, ensure_ascii=False).encode()) < 10_000
