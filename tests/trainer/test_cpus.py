@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from kuberl_trainer.cpus import cpu_limit
+from kuberl_api.errors import InputError
+from kuberl_trainer.cpus import SHARE_VARIABLE, cpu_limit, cpu_share
 
 
 @pytest.mark.parametrize(
@@ -22,3 +23,10 @@ def test_thread_pools_follow_the_containers_limit(tmp_path, monkeypatch, files, 
     for name, text in files.items():
         (tmp_path / name).write_text(text + "\n")
     assert cpu_limit(tmp_path) == cpus
+
+
+@pytest.mark.parametrize("runs", ["0", "two", "-1"])
+def test_a_share_that_is_no_count_is_named(monkeypatch, runs):
+    monkeypatch.setenv(SHARE_VARIABLE, runs)
+    with pytest.raises(InputError, match=SHARE_VARIABLE):
+        cpu_share()

@@ -4,6 +4,8 @@ import math
 import os
 from pathlib import Path
 
+from kuberl_api.errors import InputError
+
 _NUMPY_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # For a run that is one of several on a machine.
 SHARE_VARIABLE = "KUBERL_RUNS_AT_ONCE"
@@ -23,7 +25,10 @@ def cpu_limit(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
 
 
 def cpu_share() -> int:
-    return max(1, cpu_limit() // int(os.environ.get(SHARE_VARIABLE, 1)))
+    runs = os.environ.get(SHARE_VARIABLE) or "1"
+    if not runs.isdecimal() or not int(runs):
+        raise InputError(f"{SHARE_VARIABLE} is {runs!r}, and must be a whole number from 1")
+    return max(1, cpu_limit() // int(runs))
 
 
 def keep_numpy_on_one_thread() -> None:

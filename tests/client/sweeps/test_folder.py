@@ -17,7 +17,7 @@ MINE = TEMPLATE | {"environment": {"entryPoint": "mine:Env"}}
 class ScriptedProcess:
     """It succeeds if the sweep's copy of the code says so."""
 
-    def __init__(self, experiment, file, code, out, lock):
+    def __init__(self, experiment, file, code, out, lock, at_once):
         self._works, self._out = (code / "mine.py").read_text().startswith("works"), out
 
     def ending(self, run, figure):
