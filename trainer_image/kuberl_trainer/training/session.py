@@ -1,7 +1,6 @@
 """One trainer's work on a run, from finding out where it stands to its committed result."""
 
 import contextlib
-import gc
 import logging
 import os
 from collections import deque
@@ -98,7 +97,6 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str]) -> Result:
             monitor.stage = "Loading TensorFlow"  # The workers build their environments meanwhile.
             prepare_for(start.snapshot.weights, agent.minibatch_rows)
             load_tensorflow()
-            gc.freeze()  # Or each full collection, and the exit, would go through a million lasting objects.
             return Trainer(agent, start.snapshot, hooks, tally, monitor, recorder, crew, launch.interruption).train()
 
 
