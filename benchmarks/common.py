@@ -27,13 +27,17 @@ class Finished:
     result: dict[str, Any]
 
 
+def run_command(manifest: str, out: str, settings: Sequence[str]) -> list[str]:
+    return [KUBERL, "run", str(ROOT / manifest), "--out", out, *(f"--set=spec.{s}" for s in settings)]
+
+
 @contextmanager
 def trained(
     manifest: str, *settings: str, watch: Callable[[int], None] | None = None, options: Sequence[str] = ()
 ) -> Iterator[Finished]:
     """`watch` is given the command's process id, a few times a second."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as output:
-        command = [KUBERL, "run", str(ROOT / manifest), "--out", scratch, *(f"--set=spec.{s}" for s in settings)]
+        command = run_command(manifest, scratch, settings)
         with subprocess.Popen([*command, *options], stdout=output, stderr=output) as process:
             while watch and process.poll() is None:
                 watch(process.pid)

@@ -1,6 +1,6 @@
 """The planners: do they learn, do they beat PPO on a puzzle, and what does batching gain?
 
-Usage: planning.py [cartpole|sokoban|batching]
+Usage: [cartpole|sokoban|batching]
 """
 
 import json

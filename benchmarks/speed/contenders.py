@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.common import KUBERL, ROOT
+from benchmarks.common import ROOT, run_command
 from benchmarks.speed.lines import Line
 from benchmarks.speed.meter import Metered, meter
 from kuberl_trainer.cpus import cpu_limit
@@ -31,8 +31,7 @@ def install_peers() -> None:
 
 def run_kuberl(manifest: str, settings: Sequence[str], family_too: bool = True) -> tuple[Metered, list[Row], dict]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [KUBERL, "run", ROOT / manifest, "--out", folder, *(f"--set=spec.{s}" for s in settings)]
-        metered = meter(command, family_too=family_too)
+        metered = meter(run_command(manifest, folder, settings), family_too=family_too)
         return metered, read_history(FolderStore(Path(folder))), json.loads(Path(folder, "result.json").read_text())
 
 

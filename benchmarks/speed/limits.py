@@ -1,7 +1,6 @@
 """What bounds each line: its environments alone, a worker alone and the learner alone. Usage: [LINE]..."""
 
 import multiprocessing
-import os
 import statistics
 import sys
 import time
@@ -9,7 +8,7 @@ from collections.abc import Callable
 
 from benchmarks.common import print_table, read_results, write_results
 from benchmarks.speed.lines import LINES
-from kuberl_trainer.cpus import keep_numpy_on_one_thread
+from kuberl_trainer.cpus import cpu_limit, keep_numpy_on_one_thread
 
 SECONDS = 3
 
@@ -62,7 +61,7 @@ def limits(name: str) -> dict[str, float]:
 
 def rows(name: str, alone: dict[str, float]) -> list[list[str]]:
     """Against environments that cost nothing else, on all cores in `Sync`, and on the other cores in `Pipelined`."""
-    cores, table = len(os.sched_getaffinity(0)), []
+    cores, table = cpu_limit(), []
     for entry in read_results("speed")[name]["contenders"]:
         if mode := entry["way"]["mode"]:
             in_turn = 1 / (1 / (cores * alone["environment"]) + 1 / alone["learner"])
