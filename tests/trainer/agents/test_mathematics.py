@@ -116,3 +116,16 @@ def test_action_noise_is_each_rows_own_and_starts_anew_with_an_episode(kind, cor
     for stream in range(5000):
         noise.reset(stream)
     assert noise(rest, streams).std() == pytest.approx(0.05, abs=0.003)
+
+
+@pytest.mark.parametrize("cadence", ["{updates: 1}", "{steps: 16}"])
+@pytest.mark.parametrize("warmup", [0, 10, 13])
+def test_a_target_that_is_copied_once_an_update_is_copied_at_its_end_whatever_the_warm_up(cadence, warmup):
+    settings = f"stepsPerUpdate: 16, replayRatio: 0.5, warmupSteps: {warmup}, targetUpdate: {{every: {cadence}}}"
+    bench = Bench(agent=f"{{dqn: {{{settings}}}}}", network="{hidden: [4]}")
+    learner = bench.agent.learner(bench.weights)
+    first_burst = (16 - warmup) // 2
+
+    copies = np.flatnonzero(learner._target_rates(1 + np.arange(first_burst + 16))) + 1
+
+    assert copies.tolist() == [first_burst, first_burst + 8, first_burst + 16]
