@@ -9,6 +9,8 @@ import pytest
 
 from kuberl_trainer import cpus
 from kuberl_trainer.networks.compiling import convolves, prepare_for, threads_for
+from kuberl_trainer.networks.lazy_tensorflow import tf
+from kuberl_trainer.networks.ops import tensorflow_ops
 from tests.support.environments import environment
 from tests.support.training import Bench
 
@@ -44,6 +46,23 @@ def test_convolutions_learn_without_xla_and_are_traced_once(agent, network):
 
 def test_a_dense_update_is_one_xla_call_twin_critics_included():
     assert uses_xla(Bench(environment="{id: Pendulum-v1}", agent="{sac: {}}").learn(0))
+
+
+def test_a_small_dense_layer_has_the_plain_gradients_without_a_transposed_left_side():
+    random = np.random.default_rng(0)
+    parts = [tf.constant(random.standard_normal(shape, np.float32)) for shape in ((5, 3), (3, 2), (2,))]
+
+    def gradients(dense):
+        with tf.GradientTape() as tape:
+            tape.watch(parts)
+            loss = tf.reduce_sum(tf.sin(dense(*parts)))
+        return tape.gradient(loss, parts)
+
+    ours = tf.function(lambda: gradients(tensorflow_ops().dense), autograph=False).get_concrete_function()
+    for found, expected in zip(ours(), gradients(lambda x, kernel, bias: x @ kernel + bias), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-6)
+    products = [op for op in ours.graph.get_operations() if op.type == "MatMul"]
+    assert [op.get_attr("transpose_a") for op in products] == [False] * 3
 
 
 def test_a_keras_kernel_with_three_axes_counts_as_a_convolution():
@@ -87,7 +106,7 @@ def test_tensorflow_loads_with_onednn_in_silence_and_leaves_keras_for_later():
     program = """
 import gc, sys
 from kuberl_trainer.networks import compiling, lazy_tensorflow
-compiling.prefer_onednn()
+compiling.prepare_for_keras()
 tf = lazy_tensorflow.load_tensorflow()
 from tensorflow.python.framework import test_util
 print(test_util.IsMklEnabled(), "keras" in sys.modules, gc.isenabled(), tf.keras.optimizers.Adam().name)

@@ -28,15 +28,20 @@ def threads_for(weights: Arrays, rows: int) -> int:
 def prepare_for(weights: Arrays, rows: int) -> None:
     """Takes effect only before TensorFlow is loaded. The user's own variables come first."""
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads_for(weights, rows)))
+    _set_switches(onednn=convolves(weights))
+
+
+def prepare_for_keras() -> None:
+    """A model's size, and whether it convolves, are known only once TensorFlow is loaded. So it gets all threads."""
+    _set_switches(onednn=True)
+
+
+def _set_switches(onednn: bool) -> None:
     if _SKIPPED_PASSES not in (flags := os.environ.get("XLA_FLAGS", "")):
         # That pass shares elementwise operations out between the threads, which halved the speed of SAC.
         os.environ["XLA_FLAGS"] = f"{flags} {_SKIPPED_PASSES}=cpu-parallel-task-assigner".strip()
-    if convolves(weights):
-        prefer_onednn()
-
-
-def prefer_onednn() -> None:
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    if onednn:
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 def compiled(function: Callable[..., Any], weights: Arrays) -> Any:

@@ -12,7 +12,7 @@ from kuberl_trainer import user_code
 from kuberl_trainer.arrays import Array, Arrays
 from kuberl_trainer.environments.observations import Observations
 from kuberl_trainer.environments.spaces import assemble
-from kuberl_trainer.networks.compiling import prefer_onednn
+from kuberl_trainer.networks.compiling import prepare_for_keras
 from kuberl_trainer.networks.lazy_tensorflow import load_tensorflow, tf
 from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors
 
@@ -23,7 +23,7 @@ class KerasEncoder:
     """The model is called without its own variables, and never in training mode: only gradients change it."""
 
     def __init__(self, name: str, code: UserCode, observations: Observations) -> None:
-        prefer_onednn()  # Whether the model convolves is known only once TensorFlow is loaded.
+        prepare_for_keras()
         load_tensorflow()
         self._code, self._observations = code, observations
         self._model, self.size = self._build()

@@ -62,7 +62,7 @@ class Mlp:
     def __call__(self, ops: Ops, weights: Tensors, x: Tensor) -> Tensor:
         activation = getattr(ops, self._activation)
         for index, (kernel, bias) in enumerate(self.layers):
-            x = x @ weights[kernel] + weights[bias]
+            x = ops.dense(x, weights[kernel], weights[bias])
             if index < self._activated:
                 x = activation(x)
         return x

@@ -14,6 +14,9 @@ from kuberl_trainer.networks.lazy_tensorflow import tf
 Tensor = Any
 Tensors = Mapping[str, Tensor]
 
+# Past so many inputs in a minibatch, transposing them costs what it gains.
+_MOST_TO_TRANSPOSE = 128 * 256
+
 
 @dataclass(frozen=True)
 class Ops:
@@ -30,6 +33,7 @@ class Ops:
     softmax: Callable[[Tensor], Tensor]
     tanh: Callable[[Tensor], Tensor]
     relu: Callable[[Tensor], Tensor]
+    dense: Callable[[Tensor, Tensor, Tensor], Tensor]  # Of inputs, a kernel and a bias.
     # Of [rows, height, width, channels] with [size, size, channels, filters], at a stride, without padding.
     convolve: Callable[[Tensor, Tensor, int], Tensor]
 
@@ -59,6 +63,7 @@ NUMPY = Ops(
     softmax=_softmax,
     tanh=np.tanh,
     relu=lambda x: np.maximum(x, 0),
+    dense=lambda x, kernel, bias: x @ kernel + bias,
     convolve=_convolve,
 )
 
@@ -67,6 +72,24 @@ def _clip_tensor(x: Tensor, low: Any, high: Any) -> Tensor:
     if x.dtype in (tf.int16, tf.uint16):  # ONNX Runtime has no Min or Max for these.
         return tf.cast(_clip_tensor(*(tf.cast(value, tf.int32) for value in (x, low, high))), x.dtype)
     return tf.minimum(tf.maximum(x, low), high)
+
+
+def _dense_tensor(x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
+    """XLA's fast matrix product takes no transposed left side, and XLA would fold a plain transposition into one.
+
+    A row of ones prevents that, and gives the bias's gradient in the same product.
+    """
+    if len(kernel.shape) != 2 or len(x.shape) != 2 or None in x.shape or np.prod(x.shape) > _MOST_TO_TRANSPOSE:
+        return x @ kernel + bias
+
+    def with_gradient(x: Tensor, kernel: Tensor, bias: Tensor) -> tuple[Tensor, Callable[[Tensor], Sequence[Tensor]]]:
+        def gradients(upstream: Tensor) -> Sequence[Tensor]:
+            both = tf.concat([tf.transpose(x), tf.ones((1, x.shape[0]))], 0) @ upstream
+            return tf.matmul(upstream, kernel, transpose_b=True), both[:-1], both[-1]
+
+        return x @ kernel + bias, gradients
+
+    return tf.custom_gradient(with_gradient)(x, kernel, bias)
 
 
 @functools.cache
@@ -85,5 +108,6 @@ def tensorflow_ops() -> Ops:
         softmax=tf.nn.softmax,
         tanh=tf.tanh,
         relu=tf.nn.relu,
+        dense=_dense_tensor,
         convolve=lambda images, kernel, stride: tf.nn.conv2d(images, kernel, stride, "VALID"),
     )
