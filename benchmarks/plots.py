@@ -23,8 +23,8 @@ def speed() -> None:
         to_the_end = "return" in line["contenders"][0]["runs"][0]
         for entry in line["contenders"]:
             values = [run["seconds" if to_the_end else "stepsPerSecond"] for run in entry["runs"]]
-            median, mode = statistics.median(values), entry["way"]["mode"]
-            name = f"{entry['way']['library']} {mode}".strip()
+            median, mode = statistics.median(values), entry["way"].get("mode")
+            name = f"KubeRL {mode}" if mode else entry["way"]["library"]
             spread = [[median - min(values)], [max(values) - median]]
             bar = panel.barh(name, median, xerr=spread, color=OURS if mode else THEIRS, error_kw={"linewidth": 0.8})
             panel.bar_label(bar, [f"{median:,.0f}"], padding=3)

@@ -7,15 +7,22 @@ from dataclasses import asdict
 import click
 
 from benchmarks.common import print_table, read_results, spread, write_results
-from benchmarks.speed.contenders import BASELINES, Contender, candidates, install_peers
+from benchmarks.speed.contenders import Contender, KubeRL, Peer, candidates, install_peers, stored_way
 from benchmarks.speed.lines import LINES, Line
+
+TRIALS, CLOSE = 3, 0.8
 
 
 def best_way(line: Line, ways: list[Contender]) -> Contender:
-    """By one short run of each."""
-    speeds = {way: way.run(line, way.steps(line, trial=True), seed=0)["stepsPerSecond"] for way in ways}
-    print(line.title, {way: round(speed) for way, speed in speeds.items()}, file=sys.stderr, flush=True)
-    return max(ways, key=speeds.get)
+    """By short runs. Those that come close to the best are tried again."""
+    speeds = {way: [] for way in ways}
+    for _ in range(TRIALS):
+        for way in ways if len(ways) > 1 else ():
+            speeds[way].append(round(way.run(line, way.steps(line, trial=True), seed=0)["stepsPerSecond"]))
+        medians = {way: statistics.median(speeds[way] or [0]) for way in ways}
+        ways = [way for way in ways if medians[way] >= CLOSE * max(medians.values())]
+    print(line.title, speeds, file=sys.stderr, flush=True)
+    return max(ways, key=medians.get)
 
 
 def measure(line: Line, contenders: list[Contender], rounds: int) -> list[list[dict[str, float]]]:
@@ -31,21 +38,19 @@ def rows(line: Line, entries: list[dict]) -> list[list[str]]:
     def merit(entry: dict) -> float:
         return statistics.median(1 / r["seconds"] if line.to_the_end else r["stepsPerSecond"] for r in entry["runs"])
 
-    fastest = max(merit(entry) for entry in entries if not entry["way"]["mode"])
+    fastest = max(merit(entry) for entry in entries if isinstance(stored_way(entry), Peer))
     table = []
     for entry in entries:
-        way, runs = Contender(**entry["way"]), entry["runs"]
+        way, runs = stored_way(entry), entry["runs"]
         speed, frugality, memory, seconds = (
             [run[name] for run in runs] for name in ("stepsPerSecond", "stepsPerCpuSecond", "megabytes", "seconds")
         )
         medians = (f"{statistics.median(values):,.0f}" for values in (frugality, memory))
-        verdict = f"**{merit(entry) / fastest:.1f}** ({line.targets[way.mode]})" if way.mode else ""
-        processes = line.environments if way.processes and way.library in BASELINES else way.processes
-        cores = f"{processes}, {way.threads}" if way.threads else processes
+        verdict = f"**{merit(entry) / fastest:.1f}** ({line.targets[way.mode]})" if isinstance(way, KubeRL) else ""
         whole = f"{spread(seconds, 1)} for {way.steps(line):,}"
         if line.to_the_end:
             whole += f", to a return of {statistics.median(run['return'] for run in runs):.0f}"
-        table.append(["" if table else line.title, way.name, cores, spread(speed), *medians, whole, verdict])
+        table.append(["" if table else line.title, way.name, way.cores(line), spread(speed), *medians, whole, verdict])
     return table
 
 
@@ -62,9 +67,9 @@ def main(names: tuple[str, ...], rounds: int, keep_ways: bool, without: tuple[st
     for name in () if table else names or LINES:
         line = LINES[name]
         stored = results.get(name, {}).get("contenders", ())
-        entries = {Contender(**entry["way"]).name: entry for entry in stored}
+        entries = {stored_way(entry).name: entry for entry in stored}
         ways = [
-            Contender(**entries[ways[0].name]["way"]) if keep_ways else best_way(line, ways)
+            stored_way(entries[ways[0].name]) if keep_ways else best_way(line, ways)
             for ways in candidates(line)
             if ways[0].library not in without
         ]

@@ -26,26 +26,19 @@ def limits(name: str) -> dict[str, float]:
     """In a process of its own, because TensorFlow sizes its threads only once."""
     import numpy as np
 
-    from kuberl_trainer import building
-    from kuberl_trainer.chunk import join
-    from kuberl_trainer.filters.stack import ChunkStack
     from kuberl_trainer.networks.compiling import prepare_for
-    from kuberl_trainer.policy import Policy
     from kuberl_trainer.training.filtered_learner import FilteredLearner
-    from kuberl_trainer.worker.rollout import start_rollout
+    from tests.support.training import Bench
 
-    line, random = LINES[name], np.random.default_rng(0)
-    environments = building.build_environments(line.spec(), range(line.environments))
-    agent = building.build_agent(line.spec(), environments)
-    weights, size = building.initial_weights(agent, random), agent.steps_per_update
+    line = LINES[name]
+    bench = Bench(line.environments, line.spec())
+    agent, weights, rollout, size = bench.agent, bench.weights, bench.rollout, bench.agent.steps_per_update
     prepare_for(weights, agent.minibatch_rows)
-    rollout = start_rollout(environments, Policy(agent, environments.streams, random))
     rollout.policy.actor.settings = {"epsilon": 0.5, "firstStream": 0, "streams": line.environments}
-    stack = ChunkStack({} if agent.replay_settings else agent.problem.late_filters.stacked)
-    chunk = join([stack(chunk) for chunk, _ in rollout.collect(weights, size)])
+    chunk = bench.stack(bench.collect(size))
     figures = {"worker": per_second(lambda: list(rollout.collect(weights, size)), size)}
 
-    env = environments.streams[0].env
+    env = bench.environments.streams[0].env
     actions = [env.action_space.sample() for _ in range(200)]
     actions = [action.item() if np.ndim(action) == 0 else action for action in actions]
 
@@ -63,7 +56,7 @@ def rows(name: str, alone: dict[str, float]) -> list[list[str]]:
     """Against environments that cost nothing else, on all cores in `Sync`, and on the other cores in `Pipelined`."""
     cores, table = cpu_limit(), []
     for entry in read_results("speed")[name]["contenders"]:
-        if mode := entry["way"]["mode"]:
+        if mode := entry["way"].get("mode"):
             in_turn = 1 / (1 / (cores * alone["environment"]) + 1 / alone["learner"])
             limit = in_turn if mode == "Sync" else min(alone["learner"], (cores - 1) * alone["environment"])
             speed = statistics.median(run["stepsPerSecond"] for run in entry["runs"])

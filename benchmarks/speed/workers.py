@@ -9,7 +9,7 @@ import click
 import psutil
 
 from benchmarks.common import print_table, read_results, spread, trained, write_results
-from benchmarks.speed.contenders import Contender, run_kuberl
+from benchmarks.speed.contenders import KubeRL, run_kuberl
 from benchmarks.speed.lines import LINES
 
 SLEEPY = "benchmarks/speed/sleepy/experiment.yaml"
@@ -61,7 +61,7 @@ def replacement() -> dict[str, float]:
 
 
 def lengths() -> dict[str, list[dict[str, float]]]:
-    line, way = LINES["cartpole"], Contender("KubeRL", 1, mode="Pipelined")
+    line, way = LINES["cartpole"], KubeRL("Pipelined", 1)
     rounds = [{steps: way.run(line, steps, seed) for steps in (102_400, 1_024_000)} for seed in range(ROUNDS)]
     return {str(steps): [one[steps] for one in rounds] for steps in rounds[0]}
 

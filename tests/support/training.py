@@ -50,8 +50,8 @@ def train_here(store, processes=0, interruption=None, **fields):
 class Bench:
     """An agent's two halves and its environments, with nothing between them."""
 
-    def __init__(self, streams=4, **fields):
-        self.spec = spec_of(**fields)
+    def __init__(self, streams=4, spec=None, **fields):
+        self.spec = spec or spec_of(**fields)
         self.environments = building.build_environments(self.spec, range(streams))
         self.agent = building.build_agent(self.spec, self.environments)
         random = np.random.default_rng(0)
