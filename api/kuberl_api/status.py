@@ -9,6 +9,7 @@ from kuberl_api.schema import Model
 from kuberl_api.stores import DataStore
 
 Phase = Literal["Pending", "Running", "Suspended", "Succeeded", "Failed"]
+FINAL_PHASES = ("Succeeded", "Failed")
 Timestamp = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 
 

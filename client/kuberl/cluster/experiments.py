@@ -9,6 +9,7 @@ from kuberl.cluster.target import Address, Target
 from kuberl_api.errors import InputError, did_you_mean
 from kuberl_api.experiment import PLURAL
 from kuberl_api.report import Progress
+from kuberl_api.status import FINAL_PHASES
 from kuberl_api.sweep import SWEEP_PLURAL
 from kuberl_operator.objects import ROLE_LABEL, SWEEP_LABEL, UID_LABEL, Object, name_of
 
@@ -47,7 +48,7 @@ class Experiment:
 
     @property
     def is_finished(self) -> bool:
-        return self.phase in ("Succeeded", "Failed")
+        return self.phase in FINAL_PHASES
 
     @property
     def progress(self) -> Progress:

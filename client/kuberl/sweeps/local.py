@@ -15,6 +15,7 @@ from kuberl.sweeps.trial_process import TrialProcess
 from kuberl.text import printable
 from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
+from kuberl_api.status import FINAL_PHASES
 from kuberl_api.sweep import RLSweep, SweepSpec, SweepStatus
 from kuberl_api.trials import Space, describe
 from kuberl_operator.sweeps.schedule import RunKey, RunState, Schedule
@@ -111,7 +112,7 @@ class _Runner:
                 process.interrupt()
             for process in self._processes.values():
                 process.wait()
-        if self._record.status.phase not in ("Succeeded", "Failed"):
+        if self._record.status.phase not in FINAL_PHASES:
             self._store("Suspended", "Interrupted", "The sweep was interrupted, and can be resumed.")
 
     def _advance(self) -> bool:
@@ -152,11 +153,8 @@ class _Runner:
 
     def _store(self, phase: str, reason: str, message: str) -> None:
         record = self._record
-        record.status, record.reason, record.message = (
-            record.status.model_copy(update={"phase": phase}),
-            reason,
-            message,
-        )
+        record.status = record.status.model_copy(update={"phase": phase})
+        record.reason, record.message = reason, message
         record.write(self._folder)
 
     def _name(self, key: RunKey) -> str:

@@ -1,7 +1,7 @@
 """The end of a run, which is final."""
 
 from kuberl_api.report import Outcome
-from kuberl_api.status import Lifecycle
+from kuberl_api.status import FINAL_PHASES, Lifecycle
 from kuberl_operator import pod_state
 from kuberl_operator.objects import TRAINER, WORKER, Object, timestamp
 from kuberl_operator.planning import conditions, removal
@@ -9,7 +9,7 @@ from kuberl_operator.planning.model import Event, Observed, Plan, S
 
 
 def is_finished(status: Lifecycle) -> bool:
-    return status.phase in ("Succeeded", "Failed")
+    return status.phase in FINAL_PHASES
 
 
 def finish(plan: Plan, observed: Observed, outcome: Outcome) -> None:

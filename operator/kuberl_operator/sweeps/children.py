@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from kuberl_api import GROUP
 from kuberl_api.experiment import KIND
+from kuberl_api.status import FINAL_PHASES
 from kuberl_api.sweep import RLSweep
 from kuberl_operator.builders import names
 from kuberl_operator.objects import SWEEP_LABEL, Object, belongs_to, name_of
@@ -55,7 +56,7 @@ def state_of(child: Object, figure: str) -> RunState:
 
 
 def has_ended(child: Object) -> bool:
-    return child.get("status", {}).get("phase") in ("Succeeded", "Failed")
+    return child.get("status", {}).get("phase") in FINAL_PHASES
 
 
 def has_own_claim(child: Object) -> bool:

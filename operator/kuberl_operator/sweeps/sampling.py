@@ -8,17 +8,19 @@ from kuberl_api.sweep import Range, Tpe
 from kuberl_api.trials import Parameters, Space, tidy
 
 
-def propose(space: Space, trial: int, history: Sequence[tuple[Parameters, float]]) -> Parameters:
+def propose(space: Space, trial: int, history: Sequence[tuple[Parameters, float | None]]) -> Parameters:
+    """A trial without an objective has failed."""
     if not space.sampler:
         return space.grid_point(trial)
     import optuna  # It brings NumPy and SQLAlchemy, which an operator without such a sweep never needs.
+    from optuna.trial import TrialState, create_trial
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     # A sampler of its own for each trial, so that there is no state to lose.
     seed = int.from_bytes(hashlib.sha256(f"{space.sampler.seed} {trial}".encode()).digest()[:4])
-    sampler = (
-        optuna.samplers.TPESampler(seed=seed, n_startup_trials=1) if history else optuna.samplers.RandomSampler(seed)
-    )
+    sampler: optuna.samplers.BaseSampler = optuna.samplers.RandomSampler(seed)
+    if any(objective is not None for _, objective in history):
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1)
     study = optuna.create_study(
         sampler=sampler, direction="maximize" if space.spec.objective.goal == "Maximize" else "minimize"
     )
@@ -28,7 +30,9 @@ def propose(space: Space, trial: int, history: Sequence[tuple[Parameters, float]
             path: choices.index(parameters[path]) if isinstance(choices, list) else parameters[path]
             for path, choices in space.choices.items()
         }
-        study.add_trial(optuna.trial.create_trial(params=drawn, distributions=distributions, value=objective))
+        # Optuna ranks a pruned trial last. A failed one it ignores, and so takes its place for unexplored.
+        state = TrialState.PRUNED if objective is None else TrialState.COMPLETE
+        study.add_trial(create_trial(state=state, params=drawn, distributions=distributions, value=objective))
     drawn = study.ask(distributions).params
     return {
         path: choices[drawn[path]] if isinstance(choices, list) else tidy(choices, drawn[path])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
 from kuberl_api.report import Outcome
+from kuberl_api.status import FINAL_PHASES
 from kuberl_api.sweep import MAX_FAILURE_LENGTH, Best, Counts, Objective, SweepStatus, TrialFailure, TrialResult
 from kuberl_api.trials import Parameters, Space, describe
 from kuberl_operator.sweeps import sampling
@@ -29,7 +30,7 @@ class RunState(NamedTuple):
 
     @property
     def has_ended(self) -> bool:
-        return self.phase in ("Succeeded", "Failed")
+        return self.phase in FINAL_PHASES
 
 
 class Start(NamedTuple):
@@ -140,9 +141,8 @@ class Schedule:
         if any(earlier not in self._results for earlier in heard):
             return None
         history = [
-            (run.parameters, objective)
+            (run.parameters, self._results[earlier].objective)
             for earlier in heard
-            if (objective := self._results[earlier].objective) is not None
-            and (run := next(filter(None, self._runs_of(earlier)), None))
+            if (run := next(filter(None, self._runs_of(earlier)), None))
         ]
         return sampling.propose(self._space, trial, history)

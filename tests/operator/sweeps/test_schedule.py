@@ -74,6 +74,14 @@ def test_tpe_draws_nearer_to_the_best_than_random_search():
     assert late_mean("tpe") > late_mean("random") + 0.4
 
 
+def test_tpe_keeps_away_from_where_trials_fail():
+    space = space_of(parameters=MIXED[:1], search={"tpe": {"trials": 40}}, maxFailedTrials=40)
+
+    _, status, _ = play_out(space, lambda parameters: closeness(parameters) if parameters[RATE] < 1e-2 else None)
+
+    assert sum(result.objective is None for result in status.results[10:]) <= 5
+
+
 @pytest.mark.parametrize(("limit", "phase", "runs"), [(2, "Succeeded", 4), (1, "Failed", 3)])
 def test_it_goes_on_past_failed_trials_up_to_the_limit(limit, phase, runs):
     space = space_of(parameters=[{"path": RATE, "values": [1, 0.1, 2, 0.01]}], maxFailedTrials=limit)
