@@ -17,6 +17,10 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], plain)
 
 
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
 def is_plugin() -> bool:
     return Path(sys.argv[0]).name == "kubectl-rl"
 

@@ -73,16 +73,13 @@ def submit(file: Path, settings: tuple[str, ...], then_watch: bool, as_json: boo
 def list_experiments(everywhere: bool, selector: str, as_json: bool) -> None:
     """Lists a cluster's experiments and sweeps, and how far they are."""
     from kuberl.cluster.api import Api
-    from kuberl.cluster.experiments import Experiment
-    from kuberl.cluster.listing import table
-    from kuberl.cluster.sweeps import Sweep
+    from kuberl.cluster.listing import of_each_kind, table
 
     api = Api(Target.chosen())
-    found = [kind(body) for kind in (Experiment, Sweep) for body in api.items(kind.plural, selector, everywhere)]
+    kinds = of_each_kind(api, selector, everywhere)
     if as_json:
-        click.echo(json.dumps([experiment.summary() for experiment in found]))
-    elif found:
-        kinds = ([one for one in found if type(one) is kind] for kind in (Experiment, Sweep))
+        click.echo(json.dumps([one.summary() for these in kinds for one in these]))
+    elif any(kinds):
         click.echo("\n\n".join(table(these, everywhere) for these in kinds if these))
     else:
         where = "any namespace" if everywhere else f"the namespace {api.namespace}"
@@ -114,10 +111,17 @@ def watch(experiment: str, as_json: bool) -> None:
 
 def _watch(api: "Api", found: "Experiment", as_json: bool) -> NoReturn:
     from kuberl.cluster.sweeps import Sweep, watch_sweep
-    from kuberl.cluster.watch import watch
+    from kuberl.cluster.watch import print_changes, watch
+    from kuberl_api import pod_contract
 
     _unwind_on_signals()
-    sys.exit(watch_sweep(api, found, as_json) if isinstance(found, Sweep) else watch(api, found, as_json))
+    if as_json:
+        last = print_changes(api, found, lambda state: json.dumps(state.summary()))
+    else:
+        last = watch_sweep(api, found) if isinstance(found, Sweep) else watch(api, found)
+    if not last.is_finished:
+        click.echo(f"{last} was deleted before it finished.", err=True)
+    sys.exit(pod_contract.EXIT_DONE if last.phase == "Succeeded" else pod_contract.EXIT_FAILED)
 
 
 @click.command()

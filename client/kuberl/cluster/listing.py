@@ -2,17 +2,29 @@
 
 from datetime import UTC, datetime
 
+import click
+
+from kuberl.cluster.api import Api, RefusedError
 from kuberl.cluster.experiments import Experiment
 from kuberl.cluster.sweeps import Sweep
-from kuberl.text import printable
+from kuberl.text import one_line
 from kuberl_api.sweep import Counts
 from kuberl_operator.objects import time_of
+
+
+def of_each_kind(api: Api, selector: str, everywhere: bool) -> list[list[Experiment]]:
+    kinds = [[Experiment(body) for body in api.items(Experiment.plural, selector, everywhere)]]
+    try:
+        kinds.append([Sweep(body) for body in api.items(Sweep.plural, selector, everywhere)])
+    except RefusedError as error:
+        click.echo(one_line(f"Sweeps are left out: {error}"), err=True)
+    return kinds
 
 
 def table(experiments: list[Experiment], with_namespace: bool) -> str:
     rows = [_row(experiment) for experiment in experiments]
     columns = list(rows[0])[0 if with_namespace else 1 :]
-    lines = [columns, *([" ".join(printable(row[column]).split()) or "-" for column in columns] for row in rows)]
+    lines = [columns, *([one_line(row[column]) or "-" for column in columns] for row in rows)]
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 

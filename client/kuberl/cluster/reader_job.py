@@ -126,11 +126,10 @@ class ReaderJob:
             state = container["state"].get("waiting") or container["state"].get("terminated") or {}
             if state.get("reason") in _HOPELESS or "exitCode" in state:
                 return f"{state.get('reason')}: {state.get('message', '')}", True
+        has_failed = status.get("phase") == "Failed"
         about = f"involvedObject.name={name_of(pod) if pod else self._name},type=Warning"
         with suppress(InputError):  # Events only explain.
             for event in reversed(list(self._api.items("events", fieldSelector=about))):
                 is_final = event["reason"] == "FailedCreate" or event["message"].rstrip(".").endswith("not found")
-                return event["message"], is_final or status.get("phase") == "Failed"
-        return status.get("message", "its image is being pulled, or its volume attached"), status.get(
-            "phase"
-        ) == "Failed"
+                return event["message"], is_final or has_failed
+        return status.get("message", "its image is being pulled, or its volume attached"), has_failed

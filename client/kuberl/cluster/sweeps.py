@@ -15,8 +15,7 @@ from kuberl.cluster.watch import print_changes
 from kuberl.fetch import fetch_run
 from kuberl.sweeps import MANIFEST, is_sweep_folder
 from kuberl.sweeps.record import SweepRecord
-from kuberl.text import how_to_call, printable, try_next
-from kuberl_api import pod_contract
+from kuberl.text import how_to_call, one_line, printable, try_next
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import PLURAL
 from kuberl_api.manifest import parse_sweep
@@ -48,7 +47,7 @@ class Sweep(Experiment):
             parts.append(f"Best: {best['objective']:.5g}, with {describe(best['parameters'])}")
         if self.cause[0] and not self.is_finished:
             parts.append(": ".join(self.cause))
-        return " ".join(printable(". ".join(parts)).split())
+        return one_line(". ".join(parts))
 
     def record(self, api: Api) -> tuple[SweepRecord, dict[RunKey, Experiment]]:
         """Also gives the runs whose results are still there to be read."""
@@ -83,15 +82,13 @@ def find_sweep(text: str) -> tuple[Api, Sweep] | None:
     return None if body is None else (api, Sweep(body))
 
 
-def watch_sweep(api: Api, first: Sweep, as_json: bool) -> int:
-    last = print_changes(api, first, (lambda sweep: json.dumps(sweep.summary())) if as_json else Sweep.line)
-    if not last.is_finished:
-        click.echo(f"{last} was deleted before it finished.", err=True)
-    elif not as_json:
+def watch_sweep(api: Api, first: Sweep) -> Sweep:
+    last = print_changes(api, first, Sweep.line)
+    if last.is_finished:
         click.echo(last.record(api)[0].summary())
         if last.status.get("best"):
             click.echo(try_next({f"{how_to_call()} fetch {last}{api.target.options}": "copy the results here"}))
-    return pod_contract.EXIT_DONE if last.phase == "Succeeded" else pod_contract.EXIT_FAILED
+    return last
 
 
 def fetch_sweep(api: Api, sweep: Sweep, out: Path | None, as_json: bool) -> str:

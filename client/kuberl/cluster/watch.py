@@ -1,6 +1,5 @@
 """`kuberl watch`: a live curve on a terminal, and a line for each change anywhere else."""
 
-import json
 import sys
 import threading
 import time
@@ -19,8 +18,7 @@ from kuberl.cluster.api import Api, UnreachableError
 from kuberl.cluster.experiments import Experiment
 from kuberl.cluster.store import open_experiment
 from kuberl.cluster.target import Address
-from kuberl.text import how_to_call, printable, try_next
-from kuberl_api import pod_contract
+from kuberl.text import how_to_call, one_line, printable, try_next
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Stop
 from kuberl_trainer.hooks.progress_log import describe
@@ -36,19 +34,16 @@ _READING = "Reading the whole curve from the run folder."
 _ONLY_STATUS = "Part of the curve has only what the status showed while you watched"
 
 
-def watch(api: Api, first: Experiment, as_json: bool) -> int:
+def watch(api: Api, first: Experiment) -> Experiment:
+    """Gives its last state."""
     console = Console()
-    if as_json:
-        last = print_changes(api, first, lambda experiment: json.dumps(experiment.summary()))
-    elif sys.stdout.isatty() and not console.is_dumb_terminal:
+    if sys.stdout.isatty() and not console.is_dumb_terminal:
         last = _Screen(api, first, console).show()
     else:
         last = print_changes(api, first, _line)
-    if not last.is_finished:
-        click.echo(f"{last} was deleted before it finished.", err=True)
-    elif not as_json:
+    if last.is_finished:
         click.echo(printable(_closing_words(api, last)))
-    return pod_contract.EXIT_DONE if last.phase == "Succeeded" else pod_contract.EXIT_FAILED
+    return last
 
 
 def follow(api: Api, experiment: E, on_trouble: Callable[[str], None]) -> Iterator[E]:
@@ -83,7 +78,7 @@ def print_changes(api: Api, experiment: E, wording: Callable[[E], str]) -> E:
 
 def _line(experiment: Experiment) -> str:
     parts = [f"{experiment.phase}: {describe(experiment.progress)}", *_remarks(experiment)]
-    return " ".join(printable(". ".join(part.rstrip(".") for part in parts)).split())
+    return one_line(". ".join(part.rstrip(".") for part in parts))
 
 
 def _remarks(experiment: Experiment) -> list[str]:

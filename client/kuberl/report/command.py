@@ -11,6 +11,7 @@ from kuberl.report.groups import group_runs
 from kuberl.report.page import page
 from kuberl.report.sweeps import read_sweeps_and_runs
 from kuberl.report.wording import counted
+from kuberl.text import one_line
 from kuberl_api.errors import InputError
 
 
@@ -26,7 +27,7 @@ def write_report(names: Sequence[str], out: Path) -> list[str]:
     except OSError as error:
         raise InputError(f"cannot write {out}: {error.strerror}. Choose another --out.") from None
     return [
-        *(f"Left out: {''.join(sign if sign.isprintable() else ' ' for sign in why)}" for why in left_out),
+        *(f"Left out: {one_line(why)}" for why in left_out),
         f"Wrote {out}: {counted(len(runs), 'run')} in {counted(len(groups), 'group')}, {len(data) / 1e6:.1f} MB",
     ]
 

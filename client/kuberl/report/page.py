@@ -22,7 +22,7 @@ _ABOUT_CURVES = (
 )
 
 
-def page(groups: Sequence[Group], left_out: Sequence[str], sweeps: Sequence[SweepRecord] = ()) -> str:
+def page(groups: Sequence[Group], left_out: Sequence[str], sweeps: Sequence[SweepRecord]) -> str:
     returns, diagnostics = return_charts(groups), diagnostic_charts(groups)
     varying = [chart for chart in diagnostics if chart.constant is None]
     charts = returns + varying[:MAX_DIAGNOSTICS]

@@ -1,13 +1,12 @@
 """A sweep's folder, which `kuberl run` and `kuberl fetch` both leave, and what is told of it."""
 
+import copy
 import json
 import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
-
-from pydantic import ValidationError
 
 from kuberl.sweeps import BEST, MANIFEST
 from kuberl.text import how_to_call, printable, try_next
@@ -49,7 +48,7 @@ class SweepRecord:
             }
             words = stored.pop("reason"), stored.pop("message"), stored.pop("uid", None)
             return cls(sweep, SweepStatus.model_validate(stored), runs, *words)
-        except (AssertionError, ValueError, KeyError, TypeError, AttributeError, ValidationError):
+        except (AssertionError, ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{folder}: {MANIFEST} and {RESULT} are damaged, or not of one sweep") from None
 
     def write(self, folder: Path) -> None:
@@ -59,11 +58,7 @@ class SweepRecord:
         except OSError as error:
             raise InputError(f"cannot write {folder}: {error.strerror}. Choose another --out.") from None
         spec = self.sweep.spec.model_dump(mode="json", exclude_unset=True)
-        variables = spec["template"].get("env", [])
-        without_secrets(spec["template"])
-        if any(parameter.path.startswith("env[") for parameter in self.sweep.spec.parameters):  # Places must not shift.
-            kept = spec["template"].get("env", [])
-            spec["template"]["env"] = [one if one in kept else {"name": one["name"]} for one in variables]
+        spec["template"] = _storable(spec["template"], [parameter.path for parameter in self.sweep.spec.parameters])
         store.put(MANIFEST, self._manifest(self.sweep.kind, self.sweep.metadata.name, spec).encode())
         runs = [
             {"trial": key.trial, "seed": seeds[key.place], **run._asdict(), "folder": self.folder_of(key)}
@@ -131,3 +126,21 @@ class SweepRecord:
         return kubectl_yaml.dump(
             {"apiVersion": self.sweep.api_version, "kind": kind, "metadata": {"name": name}, "spec": spec}
         )
+
+
+def _storable(template: dict[str, Any], swept: list[str]) -> dict[str, Any]:
+    """Without secrets, but a list item that is swept must keep its place."""
+    stored = without_secrets(copy.deepcopy(template))
+    if any(path.startswith("env[") for path in swept) and "env" in template:
+        stored["env"] = [one if one in stored["env"] else {"name": one["name"]} for one in template["env"]]
+    for role in ("trainer", "workers"):
+        pod_template = template.get(role, {}).get("podTemplate")
+        if pod_template and any(path.startswith(f"{role}.podTemplate.") for path in swept):
+            stored[role]["podTemplate"] = _outline(pod_template)
+    return stored
+
+
+def _outline(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _outline(item) for key, item in value.items() if item is not None}
+    return [_outline(item) for item in value] if isinstance(value, list) else ""

@@ -10,6 +10,7 @@ import pytest
 
 from kuberl_operator.planning.model import Heard, Observed
 from kuberl_operator.sweeps.planner import plan_sweep
+from tests.support.api_server import refusal
 from tests.support.command import ROOT
 from tests.support.sweeps import RATE, TEMPLATE, sweep_object
 
@@ -64,9 +65,9 @@ def test_a_sweep_that_has_begun_takes_more_parallelism_but_no_other_values(clust
     operate()
 
     assert "team/rates changed" in submit(parallelism=2)
-    refusal = submit(parameters=[{"path": RATE, "values": [1, 2]}], status=2)
+    said = submit(parameters=[{"path": RATE, "values": [1, 2]}], status=2)
 
-    assert "cannot change once a sweep has begun. Add --set metadata.name=rates-2" in refusal
+    assert "cannot change once a sweep has begun. Add --set metadata.name=rates-2" in said
     assert cluster.all("rlsweeps")[0]["spec"]["parameters"][0]["values"] == [1e-4, 1e-3]
 
 
@@ -80,6 +81,15 @@ def test_list_shows_the_counts_and_the_best_below_the_runs(command, submit, oper
     shown = {"SWEEP": "rates", "PHASE": "Running", "TOTAL": "2", "RUNNING": "1", "SUCCEEDED": "1", "BEST": "1.5"}
     assert shown.items() <= dict(zip(header.split(), row.split(), strict=False)).items()
     assert [one["kind"] for one in json.loads(command("list", "--json"))] == ["RLExperiment"] * 2 + ["RLSweep"]
+
+
+def test_without_rights_on_sweeps_list_still_shows_the_experiments(cluster, command, state):
+    cluster.add("rlexperiments", state())
+    cluster.overrides["GET", "rlsweeps"] = lambda: refusal(403, "you cannot list rlsweeps")
+
+    warning, _, row = command("list").splitlines()
+
+    assert (warning.startswith("Sweeps are left out: you cannot list"), row.split()[0]) == (True, "run")
 
 
 def test_watch_tells_each_change_and_the_best_even_if_a_ttl_has_taken_the_runs(cluster, command, submit, operate):

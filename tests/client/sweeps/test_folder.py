@@ -63,8 +63,11 @@ def test_a_projects_own_trials_and_code_folders_are_not_taken_for_a_sweeps(run):
     run("works")
 
 
-def test_a_swept_variable_keeps_its_place_behind_a_secret_one(run):
-    template = MINE | {"env": [{"name": "API_KEY", "value": "hush"}, {"name": "MODE", "value": "a"}]}
+@pytest.mark.parametrize("path", ["env[1].value", "workers.podTemplate.spec.containers[0].env[1].value"])
+def test_a_swept_variable_keeps_its_place_behind_a_secret_one(run, path):
+    variables = {"env": [{"name": "API_KEY", "value": "hush"}, {"name": "MODE", "value": "a"}]}
+    pod = {"metadata": {"labels": {"team": "rl"}}, "spec": {"containers": [{"name": "worker"} | variables]}}
+    template = MINE | variables | {"workers": {"podTemplate": pod}}
     for _ in range(2):
-        run("works", template=template, parameters=[{"path": "env[1].value", "values": ["b"]}])
+        run("works", template=template, parameters=[{"path": path, "values": ["b"]}])
     assert "hush" not in Path("out/sweep.yaml").read_text() + Path("out/best.yaml").read_text()
