@@ -60,6 +60,6 @@ nfs:
   allowedShares: []
 
 crds:
-  # The CRD, and the ClusterRoles that add experiments to the built-in view, edit and admin roles.
-  # Set to false if they are managed apart from this release. An uninstall never removes the CRD.
+  # The CRDs, and the ClusterRoles that add experiments to the built-in view, edit and admin roles.
+  # Set to false if they are managed apart from this release. An uninstall never removes the CRDs.
   install: true

@@ -17,6 +17,7 @@ _OF_AN_EXPERIMENT = ["experiment_namespace", "experiment"]
 EXPERIMENTS = Gauge("kuberl_experiments", "Experiments in each phase.", ["phase"])
 # A trainer cannot say this, because it is not told when the workers are scaled.
 WORKERS_DESIRED = Gauge("kuberl_workers_desired", "Workers that a running experiment asks for.", _OF_AN_EXPERIMENT)
+PENDING = Gauge("kuberl_experiment_pending", "1 while an experiment waits for its trainer to run.", _OF_AN_EXPERIMENT)
 FAILURE_TIME = Gauge("kuberl_failure_timestamp_seconds", "When an experiment failed.", [*_OF_AN_EXPERIMENT, "reason"])
 RECONCILE_SECONDS = Histogram("kuberl_reconcile_seconds", "Time taken by one look at one experiment.")
 RECONCILE_ERRORS = Counter("kuberl_reconcile_errors", "Looks at an experiment that ended in an error.")
@@ -29,12 +30,14 @@ def describe(experiments: list[Object]) -> None:
     phases = Tally(found.get("status", {}).get("phase", "Pending") for found in experiments)
     for phase in get_args(Phase):
         EXPERIMENTS.labels(phase).set(phases[phase])
-    WORKERS_DESIRED.clear()
-    FAILURE_TIME.clear()
+    for gauge in (PENDING, WORKERS_DESIRED, FAILURE_TIME):
+        gauge.clear()
     default_replicas = Workers().replicas
     for found in experiments:
         status, key = found.get("status", {}), (found["metadata"]["namespace"], found["metadata"]["name"])
-        if status.get("phase") == "Running":
+        if status.get("phase", "Pending") == "Pending":
+            PENDING.labels(*key).set(1)
+        elif status["phase"] == "Running":
             # With no worker pods, there is one in the trainer's.
             WORKERS_DESIRED.labels(*key).set(found["spec"].get("workers", {}).get("replicas", default_replicas) or 1)
         for condition in status.get("conditions", []):

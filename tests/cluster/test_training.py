@@ -90,7 +90,8 @@ def see_it_monitored(prometheus, release, namespace):
         (f"{operator}-trainers", namespace.name, None),
         ("annotations", namespace.name, namespace.name),
     }
-    assert prometheus.labels(f"ALERTS{ours}", "alertname", "experiment", "reason") == {
+    alerts = f'ALERTS{ours} unless ALERTS{{alertname="KubeRLRunPending", alertstate="pending"}}'
+    assert prometheus.labels(alerts, "alertname", "experiment", "reason") == {
         ("KubeRLExperimentFailed", "late", "DeadlineExceeded")
     }
     in_alerts = set(re.findall(r"kuberl_\w+", ALERTS.read_text()))
@@ -131,6 +132,9 @@ def test_a_run_scales_is_monitored_refuses_strangers_and_is_suspended_and_resume
 
     ours, theirs = (f"{name}-{namespace.find(f'rlexp/{name}')['metadata']['uid']}" for name in ("run", "other"))
     namespace.apply(core_object("Secret", "empty", stringData={"token": ""}))
+    # Where network policies are enforced, as on kind, a stranger would not get as far as the trainer.
+    door = core_object("NetworkPolicy", "open", spec={"podSelector": {}, "ingress": [{}]})
+    namespace.apply(door | {"apiVersion": "networking.k8s.io/v1"})
     strangers = {
         "foreign": (theirs, theirs, "CERTIFICATE_VERIFY_FAILED"),
         "foreign-token": (theirs, ours, "lacks this experiment's credential"),

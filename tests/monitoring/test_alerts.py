@@ -30,6 +30,10 @@ def desired(values, labels=ABOUT_THE_RUN):
     return {f"kuberl_workers_desired{{{labels}}}": values}
 
 
+def pending(values, labels=ABOUT_THE_RUN):
+    return {f"kuberl_experiment_pending{{{labels}}}": values}
+
+
 def errors(values):
     return {f"kuberl_reconcile_errors_total{{{OPERATOR}}}": values}
 
@@ -39,6 +43,7 @@ def failure(values):
 
 
 STALLED, OLD, LOST = (f'alertname="KubeRL{name}",{RUN}' for name in ("RunStalled", "CheckpointOld", "WorkersLost"))
+PENDING = f'alertname="KubeRLRunPending",{RUN}'
 FAILED = f'alertname="KubeRLExperimentFailed",{RUN},reason="NotANumber"'
 ERRORS = 'alertname="KubeRLReconcileErrors",namespace="kuberl"'
 STANDS_FROM_10_TO_60 = "0+5x10 50x49 55+5x60"
@@ -47,6 +52,13 @@ NEVER = {20: None, 50: None, 110: None}
 # The series, and the one alert that fires at each minute, if any.
 CASES = {
     "all is well": (trainer() | desired("4x120") | errors("3x120"), NEVER),
+    "a run waits for 50 minutes, while another operator takes over": (
+        pending("1x19 stale")
+        | pending("_x22 1x27 stale", ABOUT_THE_RUN.replace("leader", "standby"))
+        | {f"kuberl_start_timestamp_seconds{{{RUN}}}": "_x50 3000x10"},
+        {29: None, 31: PENDING, 49: PENDING, 51: None},
+    ),
+    "a run waits for 20 minutes, and is deleted": (pending("1x19 stale"), {19: None, 31: None}),
     "a run stands still, and so has nothing to save": (
         trainer(**STANDING, checkpoint_timestamp_seconds="0+60x10 600x49 3660+60x60"),
         {24: None, 26: STALLED, 55: STALLED, 62: None},

@@ -21,6 +21,11 @@ def test_workers_are_desired_only_while_an_experiment_runs(spec, desired):
     assert shown(Story(**spec).settle(), "workers_desired") is None
 
 
+def test_an_experiment_is_pending_until_its_trainer_runs():
+    stories = (Story(), Story().settle(), Story.running())
+    assert [shown(story, "experiment_pending") for story in stories] == [1, 1, None]
+
+
 def test_a_failure_is_shown_with_its_reason_until_the_experiment_is_deleted():
     story = Story.running()
     story.pod("run-trainer-1").ends_with(Outcome(phase="Failed", reason="NotANumber", message="NaN."))

@@ -1,7 +1,22 @@
 # A Prometheus rules file as it is, and the body of the chart's PrometheusRule.
+# The operator's last word about an experiment counts for 5 minutes, so that a change of leader resets no alert.
 groups:
   - name: kuberl
     rules:
+      - alert: KubeRLRunPending
+        expr: |
+          max by (namespace, experiment) (
+            label_replace(last_over_time(kuberl_experiment_pending[5m]), "namespace", "$1", "experiment_namespace", "(.+)")
+          )
+          unless on (namespace, experiment) kuberl_start_timestamp_seconds
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.experiment }} has had no running trainer for 30 minutes."
+          description: >-
+            `kubectl describe rlexp {{ $labels.experiment }} -n {{ $labels.namespace }}` names what is in its way,
+            such as an image, a quota or a lack of nodes.
+
       - alert: KubeRLRunStalled
         expr: |
           time() - max by (namespace, experiment) (kuberl_start_timestamp_seconds) > 15 * 60
@@ -28,7 +43,6 @@ groups:
             mend the store before the trainer is lost; otherwise shorten spec.checkpoints.every.
 
       - alert: KubeRLWorkersLost
-        # The operator's last word counts for 5 minutes, so that a change of leader does not reset the alert.
         expr: |
           min by (namespace, experiment) (
             label_replace(last_over_time(kuberl_workers_desired[5m]), "namespace", "$1", "experiment_namespace", "(.+)")
