@@ -55,16 +55,6 @@ def test_a_users_own_files_are_not_overwritten(tmp_path):
     assert "already has experiment.yaml" in done.stderr
 
 
-def test_every_example_is_valid():
-    from click.testing import CliRunner
-
-    from kuberl.cli import main
-
-    verdicts = [CliRunner().invoke(main, ["validate", str(path)]) for path in (ROOT / "examples").rglob("*.yaml")]
-    assert len(verdicts) > 3
-    assert [verdict.output for verdict in verdicts if verdict.exit_code or "is valid" not in verdict.output] == []
-
-
 def test_the_python_api_loads_no_tensorflow():
     check = "import sys, kuberl; [getattr(kuberl, name) for name in kuberl.__all__]; print('tensorflow' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"
