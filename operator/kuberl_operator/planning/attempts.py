@@ -9,7 +9,7 @@ from kuberl_api.report import Outcome
 from kuberl_api.status import Status
 from kuberl_operator import pod_state
 from kuberl_operator.builders import names, pods, supports
-from kuberl_operator.objects import TRAINER, Object, is_terminating, name_of, timestamp
+from kuberl_operator.objects import TRAINER, WORKER, Object, is_terminating, name_of, timestamp
 from kuberl_operator.planning import deadlines, ending, removal
 from kuberl_operator.planning.model import Creation, Event, Observed, Plan
 from kuberl_operator.settings import Settings
@@ -39,6 +39,9 @@ def keep_one_trainer(plan: Plan, observed: Observed, experiment: RLExperiment, s
     if plan.status.retry_time and plan.wait_until(datetime.fromisoformat(plan.status.retry_time), observed.now):
         # One that crashed stays meanwhile, for its log.
         removal.remove(plan, observed, (other for other in earlier if not pod_state.has_ended(other)))
+        if any(other in earlier for other in observed.live_trainers()):
+            # It stood still, and the cause may be a frozen worker, which would hold up the next one too.
+            removal.remove(plan, observed, observed.pods(WORKER))
         return
     plan.update_status(retry_time=None)
     removal.remove(plan, observed, earlier)
@@ -80,7 +83,9 @@ def _start(plan: Plan, experiment: RLExperiment, settings: Settings) -> None:
 def _judge_loss(plan: Plan, observed: Observed, experiment: RLExperiment, pod: Object) -> None:
     disruption = pod_state.condition(pod, "DisruptionTarget")
     if disruption.get("status") == "True" or is_terminating(pod):
-        cause = f"was stopped by the cluster ({disruption.get('reason')})" if disruption else "was deleted"
+        is_edited = pods.made_from(pod) != pods.settings_digest(experiment, TRAINER)
+        cause = "was replaced after an edit" if is_edited else "was deleted"
+        cause = f"was stopped by the cluster ({disruption.get('reason')})" if disruption else cause
         next_attempt(plan, Event("Normal", "TrainerInterrupted", f"Pod {name_of(pod)} {cause}."))
     else:
         crashed = Event("Warning", "TrainerCrashed", _describe_crash(pod))

@@ -128,3 +128,11 @@ def test_an_edit_replaces_only_the_pods_that_it_touches(edit, replaced):
     after = story.edit(**edit).pod_names()
 
     assert [name for name in before if name not in after] == replaced
+
+
+def test_a_trainer_that_gave_way_to_an_edit_is_not_said_to_have_been_deleted():
+    story = Story.running().edit(stop={"steps": 2000})
+
+    story.pod("run-trainer-1").exits(143)
+
+    assert story.settle().events[0].message == "Pod run-trainer-1 was replaced after an edit."

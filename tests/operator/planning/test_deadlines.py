@@ -46,8 +46,20 @@ def test_a_trainer_that_stands_still_is_replaced_and_charged_until_the_limit():
     story.pod("run-trainer-1").exits(137)
     story.active_at = story.now
     story.settle().pod("run-trainer-2").runs()
+    story.pod("run-worker-0-1").runs()
     assert story.wait(60).condition("Failed")["reason"] == "ProgressDeadlineExceeded"
     assert story.pod_names() == []
+
+
+def test_the_workers_are_replaced_with_a_trainer_that_stood_still_but_not_with_one_that_crashed():
+    stalled, crashed = Story.running(failurePolicy=BRIEF), Story.running()
+    stalled.active_at = stalled.now
+
+    stalled.wait(60).pod("run-trainer-1").exits(143)
+    crashed.pod("run-trainer-1").exits(137)
+
+    assert stalled.wait(10).pod_names() == ["run-trainer-2", "run-worker-0-1"]
+    assert crashed.settle().wait(10).pod_names() == ["run-trainer-2", "run-worker-0-0"]
 
 
 def test_activity_puts_the_progress_deadline_off():
