@@ -1,4 +1,4 @@
-"""Does it learn? Trains examples with three seeds each, and writes benchmarks/results/learning.json.
+"""Does it learn? Trains examples with several seeds each, and writes benchmarks/results/learning.json.
 
 Usage: [WORD], for the rows that hold WORD.
 """
@@ -7,15 +7,18 @@ import os
 import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
-from benchmarks.common import evaluate, print_table, read_results, trained, write_results
+from benchmarks.common import FRESH_EPISODES, evaluate, print_table, read_results, trained, write_results
+from benchmarks.speed.contenders import Peer, install_peers
+from benchmarks.speed.lines import LINES
 from kuberl_trainer.cpus import SHARE_VARIABLE, cpu_limit
 from kuberl_trainer.run_folder.history import read_history
 from kuberl_trainer.stores.folder import FolderStore
 
-SEEDS = range(3)
 CURVE_POINTS = 40
+PEER_STEPS = 49_920
 
 
 class Task(NamedTuple):
@@ -25,6 +28,8 @@ class Task(NamedTuple):
     score: float | str
     settings: tuple[str, ...] = ()
     checkpoint: str = "latest"
+    seeds: int = 3
+    peer: str = ""  # The library that trains it in KubeRL's place.
 
 
 # Where a limit is set here, it is a whole number of updates, so that the run stays within the round figure.
@@ -39,6 +44,8 @@ PUBLISHED = [
 ]
 DENSE = ("network.recurrent=null",)
 OTHERS = [
+    Task("DQN CartPole, more seeds", "dqn", 500, ("stop.steps=49920",), seeds=8),
+    Task("The same in Stable-Baselines3", "dqn", 500, seeds=8, peer="Stable-Baselines3"),
     Task("PPO CartPole, the defaults", "smallest", 400),
     Task("PPO Pendulum", "pendulum", -250),
     Task("Rainbow CartPole, best checkpoint", "rainbow", 475, ("stop.steps=49984",), "best"),
@@ -50,7 +57,16 @@ OTHERS = [
 ]
 
 
+def train_peer(task: Task, seed: int) -> dict:
+    line = replace(LINES[task.manifest], settings=(f"evaluation.episodes={FRESH_EPISODES}",), to_the_end=True)
+    figures = {"steps": PEER_STEPS, "return": Peer(task.peer, 0, 1).run(line, PEER_STEPS, seed)["return"]}
+    print(task.name, seed, figures, file=sys.stderr, flush=True)
+    return figures
+
+
 def train(task: Task, seed: int) -> dict:
+    if task.peer:
+        return train_peer(task, seed)
     with trained(f"examples/{task.manifest}.yaml", f"seed={seed}", *task.settings) as run:
         figures = {"steps": run.result["steps"], "return": evaluate(run.folder, f"--checkpoint={task.checkpoint}")}
         print(task.name, seed, figures, file=sys.stderr, flush=True)
@@ -70,15 +86,17 @@ def table_row(task: Task, runs: list[dict]) -> list[object]:
 def main(word: str = "") -> None:
     results = read_results("learning")
     tasks = [task for task in PUBLISHED + OTHERS if word in task.name]
+    if any(task.peer for task in tasks):
+        install_peers()
     # Nothing is timed here, so runs may share the cores.
     os.environ[SHARE_VARIABLE] = str(cpu_limit())
     with ThreadPoolExecutor(cpu_limit()) as pool:
-        for task, runs in [(task, [pool.submit(train, task, seed) for seed in SEEDS]) for task in tasks]:
+        for task, runs in [(task, [pool.submit(train, task, seed) for seed in range(task.seeds)]) for task in tasks]:
             results[task.name] = {"score": task.score, "runs": [run.result() for run in runs]}
             write_results("learning", results)
     for title, group in (("Published", PUBLISHED), ("Target", OTHERS)):
         rows = [table_row(task, results[task.name]["runs"]) for task in group if task.name in results]
-        print_table(["Task", "Steps", title, "Median", "Seeds 0, 1, 2"], rows)
+        print_table(["Task", "Steps", title, "Median", "By seed, from 0"], rows)
 
 
 if __name__ == "__main__":
