@@ -12,16 +12,11 @@ import pytest
 
 from tests.cluster import local_lab
 from tests.cluster.kubectl import Cluster
-from tests.cluster.release import Release
-from tests.support.programs import conda_program
-from tests.support.servers import MINIO_PACKAGE
+from tests.cluster.minio.server import image_folder
+from tests.cluster.release import RELEASE, Release
 
 REPOSITORY = Path(__file__).parents[2]
 OTHER_KUBECONFIG = os.environ.get("KUBERL_TEST_KUBECONFIG")
-KEEP = os.environ.get("KUBERL_TEST_KEEP_CLUSTER") == "1"
-RELEASE = "kuberl-test"
-# Nothing serves it, and no pod that would mount it is ever scheduled.
-SHARE = {"server": "127.0.0.1", "path": "/exports/runs"}
 FAILED = pytest.StashKey[bool]()
 
 
@@ -50,8 +45,8 @@ def cluster(request, tmp_path_factory):
     if obstacle := local_lab.obstacle():
         pytest.skip(f"this machine cannot host the test cluster: {obstacle}. docs/cluster.md shows how to use another")
     nodes = 2 if any("two_nodes" in item.fixturenames for item in request.session.items) else 1
-    with local_lab.running(KEEP, nodes):
-        yield Cluster(local_lab.KUBECONFIG, scratch, prefix=(local_lab.SCRIPTS / "in",))
+    with local_lab.running(local_lab.KEEP, nodes):
+        yield Cluster(local_lab.KUBECONFIG, scratch, prefix=local_lab.PREFIX)
 
 
 def image(name, folder, *options):
@@ -90,26 +85,14 @@ def stand_in_image(operator_image):
 
 @pytest.fixture(scope="session")
 def minio_image(trainer_image, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("minio-image")
-    shutil.copy2(conda_program("minio", MINIO_PACKAGE), folder)
-    shutil.copy(Path(__file__).parent / "minio/Dockerfile", folder)
-    return image("minio", folder)
+    return image("minio", image_folder(tmp_path_factory.mktemp("minio")))
 
 
 @pytest.fixture(scope="session")
 def release(cluster, operator_image, trainer_build):
     # Named before it is built, so that tests which need no TensorFlow never wait for that image.
     trainer = os.environ.get("KUBERL_TEST_TRAINER_IMAGE") if OTHER_KUBECONFIG else None
-    values = {
-        "operator": {"image": operator_image},
-        "trainer": {"image": trainer or "localhost/kuberl-trainer:dev"},
-        "nfs": {"allowedShares": [SHARE]},
-        # So that many stand-ins fit one small node.
-        "defaults": {"requests": {role: {"cpu": "50m", "memory": "64Mi"} for role in ("trainer", "worker")}},
-    }
-    release = Release(cluster.new_namespace(RELEASE), values)
-    release.uninstall()  # A kept cluster has the old code.
-    release.install()
+    release = Release.fresh(cluster, operator_image, trainer or "localhost/kuberl-trainer:dev")
     yield release
     if OTHER_KUBECONFIG:
         release.uninstall()

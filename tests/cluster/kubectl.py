@@ -116,7 +116,7 @@ class Namespace:
     def fetch(self, pod, path):
         """A page from a pod's metrics port, through the API server's proxy."""
         url = f"/api/v1/namespaces/{self.name}/pods/{pod}:{pod_contract.METRICS_PORT}/proxy{path}"
-        return self.kubectl("get", "--raw", url)
+        return self.kubectl("get", "--raw", url, "--request-timeout=10s")
 
     def metrics(self, pod):
         """A function that sums the samples of one metric which have the given labels."""
@@ -140,10 +140,10 @@ class Namespace:
         return "\n".join(part.stdout + part.stderr for part in parts)
 
 
-def eventually(probe):
+def eventually(probe, pause=0.3, patience=PATIENCE_SECONDS):
     """Asks until the answer is true, and returns it."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + patience
     while not (answer := probe()):
-        assert time.monotonic() < deadline, f"still {answer!r} after {PATIENCE_SECONDS} seconds"
-        time.sleep(0.3)
+        assert time.monotonic() < deadline, f"still {answer!r} after {patience} seconds"
+        time.sleep(pause)
     return answer

@@ -7,6 +7,7 @@ import os
 import platform
 import subprocess
 import tarfile
+import time
 from pathlib import Path
 
 from tests.support.programs import CACHE, conda_programs, exclusively
@@ -15,7 +16,10 @@ SCRIPTS = Path(__file__).parent / "lab"
 LAB = CACHE / "lab"
 STATE = LAB / "state"
 KUBECONFIG = STATE / "admin.conf"
+VOLUMES = STATE / "volumes"
 IMAGES = LAB / "images"
+PREFIX = (SCRIPTS / "in",)
+KEEP = os.environ.get("KUBERL_TEST_KEEP_CLUSTER") == "1"
 CONDA_PACKAGES = (
     "kubernetes-server=1.34.3",
     "kubernetes-node=1.34.3",
@@ -74,6 +78,27 @@ def cut_off(node):
         yield
     finally:
         _run("in", "ip", "link", "set", node, "up")
+
+
+@contextlib.contextmanager
+def api_server_stopped():
+    with (STATE / "api-switch").open("w"):
+        yield
+    while not _is_up():
+        time.sleep(0.5)
+
+
+def signal(pod, name):
+    """To the first process of the pod's only container, from its node, so that it has no say."""
+    (container,) = pod["status"]["containerStatuses"]
+    _run("ctr", pod["spec"]["nodeName"], "tasks", "kill", "--signal", name, container["containerID"].partition("//")[2])
+
+
+def commands():
+    """Of every process on the lab's machines."""
+    for members in Path((STATE / "cgroups").read_text().split()[0]).rglob("cgroup.procs"):
+        with contextlib.suppress(OSError):  # It has just ended.
+            yield from (Path(f"/proc/{pid}/cmdline").read_text() for pid in members.read_text().split())
 
 
 def build_image(name, folder, *options):

@@ -35,3 +35,9 @@ def pod_on_claim(name, image, claim, command):
 def claim(name):
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     return core_object("PersistentVolumeClaim", name, spec=spec)
+
+
+def preferring(node):
+    term = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}]}
+    wish = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": term}]}
+    return {"podTemplate": {"spec": {"affinity": {"nodeAffinity": wish}}}}

@@ -7,6 +7,9 @@ from pathlib import Path
 from tests.cluster.kubectl import Namespace, eventually
 
 CHART = Path(__file__).parents[2] / "helm/kuberl"
+RELEASE = "kuberl-test"
+# Nothing serves it, and no pod that would mount it is ever scheduled.
+SHARE = {"server": "127.0.0.1", "path": "/exports/runs"}
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,20 @@ class Release:
 
     namespace: Namespace
     values: dict
+
+    @classmethod
+    def fresh(cls, cluster, operator_image, trainer_image):
+        values = {
+            "operator": {"image": operator_image},
+            "trainer": {"image": trainer_image},
+            "nfs": {"allowedShares": [SHARE]},
+            # So that many stand-ins fit one small node.
+            "defaults": {"requests": {role: {"cpu": "50m", "memory": "64Mi"} for role in ("trainer", "worker")}},
+        }
+        release = cls(cluster.new_namespace(RELEASE), values)
+        release.uninstall()  # A kept cluster has the old code.
+        release.install()
+        return release
 
     @property
     def account(self):

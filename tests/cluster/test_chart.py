@@ -5,7 +5,8 @@ import yaml
 
 from dashboards.__main__ import generated_files
 from kuberl_operator.settings import parse_settings
-from tests.cluster.conftest import RELEASE, REPOSITORY
+from tests.cluster.conftest import REPOSITORY
+from tests.cluster.release import RELEASE
 from tests.support.prometheus import ALERTS
 
 pytestmark = pytest.mark.cluster

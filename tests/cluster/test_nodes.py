@@ -5,7 +5,7 @@ import pytest
 from tests.cluster import local_lab
 from tests.cluster.conftest import OTHER_KUBECONFIG
 from tests.cluster.kubectl import eventually
-from tests.cluster.manifests import experiment
+from tests.cluster.manifests import experiment, preferring
 
 pytestmark = [pytest.mark.cluster, pytest.mark.full, pytest.mark.usefixtures("two_nodes", "trainer_image")]
 
@@ -14,12 +14,6 @@ ENDLESS = {"stop": {"steps": 10**9}, "checkpoints": {"every": {"seconds": 2}}}
 
 def node_of(namespace, pod):
     return namespace.find(f"pod/{pod}")["spec"]["nodeName"]
-
-
-def preferring(node):
-    term = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}]}
-    wish = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": term}]}
-    return {"podTemplate": {"spec": {"affinity": {"nodeAffinity": wish}}}}
 
 
 def complete(namespace):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.cluster.conftest import SHARE
 from tests.cluster.kubectl import eventually
 from tests.cluster.manifests import claim, experiment
+from tests.cluster.release import SHARE
 
 pytestmark = pytest.mark.cluster
 

@@ -62,15 +62,19 @@ rules:
     users: ["system:serviceaccount:default:audited-operator"]
     verbs: [create, update, patch, delete]
 YAML
-  start kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address=$API --bind-address=$API \
-    --service-cluster-ip-range=10.96.0.0/24 --authorization-mode=Node,RBAC \
-    --enable-admission-plugins=NodeRestriction --audit-policy-file=audit.yaml --audit-log-path=audit.log \
-    --token-auth-file=pki/tokens.csv --client-ca-file=pki/ca.crt \
-    --tls-cert-file=pki/api.crt --tls-private-key-file=pki/api.key \
-    --kubelet-client-certificate=pki/api.crt --kubelet-client-key=pki/api.key \
-    --kubelet-preferred-address-types=InternalIP --enable-aggregator-routing \
-    --service-account-issuer=https://kubernetes.default.svc \
-    --service-account-key-file=pki/sa.key --service-account-signing-key-file=pki/sa.key
+  mkfifo api-switch # The API server is dead for as long as somebody holds this open for writing.
+  while :; do
+    start kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address=$API --bind-address=$API \
+      --service-cluster-ip-range=10.96.0.0/24 --authorization-mode=Node,RBAC \
+      --enable-admission-plugins=NodeRestriction --audit-policy-file=audit.yaml --audit-log-path=audit.log \
+      --token-auth-file=pki/tokens.csv --client-ca-file=pki/ca.crt \
+      --tls-cert-file=pki/api.crt --tls-private-key-file=pki/api.key \
+      --kubelet-client-certificate=pki/api.crt --kubelet-client-key=pki/api.key \
+      --kubelet-preferred-address-types=InternalIP --enable-aggregator-routing \
+      --service-account-issuer=https://kubernetes.default.svc \
+      --service-account-key-file=pki/sa.key --service-account-signing-key-file=pki/sa.key
+    { kill -KILL $! || :; cat; } <api-switch
+  done &
   wait_for_api
   start kube-controller-manager --kubeconfig=admin.conf --leader-elect=false --secure-port=0 \
     --root-ca-file=pki/ca.crt --service-account-private-key-file=pki/sa.key --use-service-account-credentials \

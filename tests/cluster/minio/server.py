@@ -1,17 +1,29 @@
 """MinIO in a test's namespace, with TLS from a private CA and its data on a claim."""
 
 import secrets
+import shutil
 import subprocess
+from pathlib import Path
 
 from tests.cluster.manifests import claim, core_object, pod_on_claim
+from tests.support.programs import conda_program
+from tests.support.servers import MINIO_PACKAGE
 
 USER = "kuberl-test-user"
 _SERVE = "mkdir -p /data/minio/runs && exec minio server --quiet --certs-dir /tmp/certs /data/minio"
 
 
+def image_folder(scratch):
+    (folder := scratch / "minio-image").mkdir()
+    shutil.copy2(conda_program("minio", MINIO_PACKAGE), folder)
+    shutil.copy(Path(__file__).parent / "Dockerfile", folder)
+    return folder
+
+
 class Minio:
-    def __init__(self, namespace, image, scratch):
+    def __init__(self, namespace, image, scratch, node=None):
         self._namespace, self._image = namespace, image
+        self._place = {"nodeSelector": {"kubernetes.io/hostname": node}} if node else {}
         self.password = secrets.token_hex(12)
         request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=minio"
         request += " -addext subjectAltName=DNS:minio -keyout private.key -out public.crt"
@@ -33,6 +45,7 @@ class Minio:
     def start(self):
         pod = pod_on_claim("minio", self._image, "minio", ["sh", "-c", _SERVE])
         pod["metadata"]["labels"] = {"app": "minio"}
+        pod["spec"] |= self._place
         pod["spec"]["securityContext"] |= {"runAsUser": 1000, "fsGroup": 1000}
         pod["spec"]["volumes"] += [
             {"name": "certs", "emptyDir": {}},
