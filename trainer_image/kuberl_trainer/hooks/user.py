@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from kuberl_api import experiment
 from kuberl_trainer import user_code
@@ -19,19 +19,35 @@ class FunctionHook(Hook):
         self._function(run)
 
 
-class UserHook(Hook):
-    """Passes each event on. An error goes to `report`, so that the other hooks still end the run in order."""
+class UserHook(NamedTuple):
+    settings: experiment.Hook
+    hook: Hook
 
-    report: Callable[[UserCodeError], None]
 
-    def __init__(self, settings: experiment.Hook, field: str) -> None:
-        self.name, self.every = settings.entry_point, settings.every
-        target = user_code.resolve(settings.entry_point, f"{field}.entryPoint")
-        self._hook: Hook = (
-            user_code.build(settings, field, Hook)
-            if isinstance(target, type)
-            else FunctionHook(lambda run: target(run, **settings.kwargs))
-        )
+def user_hooks(settings: list[experiment.Hook]) -> dict[str, UserHook]:
+    """By the name under which each one's state is kept, which survives adding or removing other hooks."""
+    hooks = {}
+    for index, one in enumerate(settings):
+        twins = sum(earlier.entry_point == one.entry_point for earlier in settings[:index])
+        hooks[f"hook {one.entry_point} {twins}"] = UserHook(one, _build(one, f"spec.hooks[{index}]"))
+    return hooks
+
+
+def _build(settings: experiment.Hook, field: str) -> Hook:
+    target = user_code.resolve(settings.entry_point, f"{field}.entryPoint")
+    if not isinstance(target, type):
+        return FunctionHook(lambda run: target(run, **settings.kwargs))
+    hook: Hook = user_code.build(settings, field, Hook)
+    return hook
+
+
+class GuardedHook(Hook):
+    """Passes each event on. An error goes to `fail`, so that the other hooks still end the run in order."""
+
+    def __init__(self, users: UserHook, fail: Callable[[str, str, str], None]) -> None:
+        """`fail` takes a reason, a summary and the details."""
+        self._name, self.every = users.settings.entry_point, users.settings.every
+        self._hook, self._fail = users.hook, fail
         self._broken = False
         self._last_state: State = {}
 
@@ -45,7 +61,8 @@ class UserHook(Hook):
                 self._last_state = copy.deepcopy(answer)
         except Exception as error:
             self._broken = True
-            self.report(UserCodeError.caught(f"The hook {self.name}", error))
+            caught = UserCodeError.caught(f"The hook {self._name}", error)
+            self._fail("HookError", str(caught), caught.details)
 
     def on_start(self, run: Run) -> None:
         self._call("on_start", run)
@@ -69,12 +86,3 @@ class UserHook(Hook):
     def restore(self, state: State) -> None:
         self._last_state = state
         self._call("restore", copy.deepcopy(state))
-
-
-def user_hooks(settings: list[experiment.Hook]) -> dict[str, UserHook]:
-    """By the name under which each one's state is kept, which survives adding or removing other hooks."""
-    hooks: dict[str, UserHook] = {}
-    for index, one in enumerate(settings):
-        twins = sum(hook.name == one.entry_point for hook in hooks.values())
-        hooks[f"hook {one.entry_point} {twins}"] = UserHook(one, f"spec.hooks[{index}]")
-    return hooks

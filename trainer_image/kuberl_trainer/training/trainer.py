@@ -15,7 +15,7 @@ from kuberl_trainer.hooks.progress_log import ProgressLog
 from kuberl_trainer.hooks.runner import EVERY_UPDATE, HookRunner
 from kuberl_trainer.hooks.stop import TARGET_REACHED, StopConditions
 from kuberl_trainer.hooks.summaries import Summaries
-from kuberl_trainer.hooks.user import FunctionHook, UserHook
+from kuberl_trainer.hooks.user import FunctionHook, GuardedHook, UserHook
 from kuberl_trainer.state import REPLAY, Snapshot, Stateful
 from kuberl_trainer.training.credit import Batch
 from kuberl_trainer.training.crew import Crew
@@ -51,14 +51,8 @@ class Trainer:
         self._learner = FilteredLearner(agent, start.weights)
         self._tally = tally
         self._facts = {"model": model_of(agent), "spaces": describe_spaces(agent.problem.stream.env)}
-        self._components: dict[str, Stateful] = {
-            "learner": self._learner,
-            "tally": tally,
-            "phases": monitor,
-            **user_hooks,
-        }
-        for hook in user_hooks.values():
-            hook.report = lambda error: crew.faults.fail("HookError", str(error), error.details)
+        guarded = {name: GuardedHook(hook, crew.faults.fail) for name, hook in user_hooks.items()}
+        self._components: dict[str, Stateful] = {"learner": self._learner, "tally": tally, "phases": monitor, **guarded}
         # Left out of the snapshots that wait for an evaluation.
         self._bulky: dict[str, Stateful] = {"evaluations": crew.evaluations}
         if self._learner.replay is not None and self._learner.replay.settings.checkpoint:
@@ -73,7 +67,7 @@ class Trainer:
             self._run,
             [
                 (NanGuard(self._learner, spec.failure_policy.on_nan), EVERY_UPDATE),
-                *((hook, hook.every or EVERY_UPDATE) for hook in user_hooks.values()),
+                *((hook, hook.every or EVERY_UPDATE) for hook in guarded.values()),
                 (StopConditions(spec.stop), EVERY_UPDATE),
                 (self._summaries, spec.summaries.every),
                 (ProgressLog(), spec.logging.every),
