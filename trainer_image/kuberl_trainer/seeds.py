@@ -1,5 +1,8 @@
 """All randomness is derived from the seed, a purpose and counters, so the counters are the random state."""
 
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 import numpy as np
@@ -21,3 +24,16 @@ def generator(seed: int, purpose: Purpose, *counters: int) -> np.random.Generato
 def environment_seeds(count: int, seed: int, purpose: Purpose, *counters: int) -> list[int]:
     # 31 bits, which the simulators behind Gymnasium environments all accept.
     return [int(value) for value in generator(seed, purpose, *counters).integers(2**31, size=count)]
+
+
+@contextmanager
+def global_seed(seed: int) -> Iterator[None]:
+    """Seeds Python's and NumPy's global generators, and then puts them back: an environment may be using them."""
+    states = random.getstate(), np.random.get_state()
+    random.seed(seed)
+    np.random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])

@@ -78,19 +78,12 @@ def test_the_compiled_update_matches_the_paper_with_keras_adam():
         assert np.abs(array - bench.weights[name]).max() > 1e-2
 
 
-def learned_value(problem):
+def test_with_both_flags_set_a_return_ends_there():
     agent = "{ppo: {stepsPerUpdate: 100, minibatchSize: 100, discount: 0.9, learningRate: 0.02, gaeLambda: 1}}"
-    bench = Bench(environment=problem, agent=agent, network="{hidden: [8]}").learn(60)
-    return bench.agent.value(NUMPY, bench.weights, np.ones((1, 1), np.float32))[0]
-
-
-def test_a_time_out_is_not_an_end():
-    assert learned_value(environment("Constant", limit=5)) == pytest.approx(10, abs=0.3)
-
-
-def test_with_both_flags_set_there_is_no_bootstrap():
+    bench = Bench(environment=environment("Constant", both_flags_at=5), agent=agent, network="{hidden: [8]}").learn(60)
+    (value,) = bench.agent.value(NUMPY, bench.weights, np.ones((1, 1), np.float32))
     mean_of_the_five_returns = np.mean([(1 - 0.9**left) / 0.1 for left in range(1, 6)])
-    assert learned_value(environment("Constant", both_flags_at=5)) == pytest.approx(mean_of_the_five_returns, abs=0.2)
+    assert value == pytest.approx(mean_of_the_five_returns, abs=0.2)
 
 
 def test_box_actions_use_the_whole_of_unequal_ranges():

@@ -15,7 +15,7 @@ from kuberl_trainer.networks.distributions import ActionDistribution, sample
 from kuberl_trainer.networks.layers import orthogonal
 from kuberl_trainer.networks.lazy_tensorflow import tf
 from kuberl_trainer.networks.network import Torso
-from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors, tensorflow_ops
+from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors, gathered, tensorflow_ops
 from kuberl_trainer.networks.optimizer import Adam, FlatLayout
 from kuberl_trainer.problem import Problem
 from kuberl_trainer.state import State
@@ -95,9 +95,8 @@ class ActorCriticLearner(Learner):
         scheduled = {name: np.array(value, np.float32) for name, value in now.items()}
         adam, metrics = self.compiled_update(self.adam, batch, rows, scheduled)
         self.adam = Adam(*(np.asarray(tensor) for tensor in adam))
-        return dict(zip(self.metric_names, metrics.numpy().tolist(), strict=True)) | {
-            "learningRate": now["learning_rate"]
-        }
+        means = dict(zip(self.metric_names, metrics.numpy().tolist(), strict=True))
+        return means | {"learningRate": now["learning_rate"]}
 
     def values(self, vector: Tensor, batch: Tensors) -> Tensor:
         """Of every row, masked ones too."""
@@ -111,7 +110,7 @@ class ActorCriticLearner(Learner):
     def forward(self, vector: Tensor, batch: Tensors, rows: Tensor) -> tuple[dict[str, Tensor], Tensor]:
         """The policy and the value of these rows, which lie in sequences."""
         agent, ops, weights = self.agent, tensorflow_ops(), self.layout.tensors(vector)
-        seen = {name: tf.gather(column, rows) for name, column in below("observation", batch).items()}
+        seen = gathered(below("observation", batch), rows)
         # A masked row lies between any two steps that do not follow each other in one episode.
         rows = tf.reshape(rows, (-1, self.settings.sequence_length or 1))
         features = agent.torso.unroll(weights, seen, load=tf.not_equal(rows, tf.roll(rows, 1, 1) + 1))

@@ -35,10 +35,8 @@ class DqnAgent(OffPolicyAgent):
         self.support: Array | None = None
         if categorical:
             self.support = np.linspace(categorical.low, categorical.high, categorical.atoms, dtype=np.float32)
-        self._shape = choices, actions, atoms = (
-            *problem.actions.possible.shape,
-            categorical.atoms if categorical else 1,
-        )
+        (choices, actions), atoms = problem.actions.possible.shape, categorical.atoms if categorical else 1
+        self._shape = choices, actions, atoms
         self.torso = Torso(problem, "q/torso", uniform)
         self.memory_size = self.torso.memory_size
         self._heads = [self.torso.head("q/actions", choices * actions * atoms, uniform)]
@@ -104,14 +102,11 @@ def project(returns: Tensor, probabilities: Tensor, support: Array) -> Tensor:
 class DqnLearner(OffPolicyLearner):
     metric_names = ("loss/q", "meanQ", "gradientNorm")
     target_groups = ("q",)
+    agent: DqnAgent
     settings: Dqn
 
-    def __init__(self, agent: DqnAgent, weights: Arrays) -> None:
-        super().__init__(agent, weights)
-        self._agent = agent
-
     def noise_shape(self) -> tuple[int, ...]:
-        return 2, self._agent.noise.size if self._agent.noise else 1
+        return 2, self.agent.noise.size if self.agent.noise else 1
 
     def acting_settings(self, steps: int) -> dict[str, float]:
         return super().acting_settings(steps) | self._epsilon(steps)
@@ -124,7 +119,7 @@ class DqnLearner(OffPolicyLearner):
         return {"epsilon": exploration.falling_epsilon(falling, steps, self.schedules.run_length)} if falling else {}
 
     def gradient_step(self, carry: Carry, batch: Tensors, learning_rate: Tensor) -> tuple[Carry, list[Tensor], Tensor]:
-        agent, ops, adam = self._agent, tensorflow_ops(), carry.adams["q"]
+        agent, ops, adam = self.agent, tensorflow_ops(), carry.adams["q"]
         target_weights = self._perturbed(carry.targets["q"], batch["noise"][1])
         next_outputs = agent.outputs(ops, target_weights, self._features(target_weights, batch)[1])
         with tf.GradientTape() as tape:
@@ -143,34 +138,27 @@ class DqnLearner(OffPolicyLearner):
                 errors = losses = -tf.reduce_sum(target * tf.nn.log_softmax(taken), -1)
             loss = tf.reduce_mean(batch["weight"][:, None] * losses)
         gradient, norm = clip_by_norm(tape.gradient(loss, adam.weights), self.settings.max_gradient_norm)
-        carry = self.followed(
-            Carry({"q": adam.step(gradient, learning_rate, ADAM_EPSILON)}, carry.targets), batch["targetRate"]
-        )
+        carry = carry.stepped({"q": adam.step(gradient, learning_rate, ADAM_EPSILON)}, batch["targetRate"])
         return carry, [loss, tf.reduce_mean(agent.values(ops, taken)), norm], tf.reduce_mean(errors, 1)
 
     def _perturbed(self, vector: Tensor, normal: Tensor) -> Tensors:
-        weights, noise = self.tensors("q", vector), self._agent.noise
+        weights, noise = self.tensors("q", vector), self.agent.noise
         return noise.perturbed(tensorflow_ops(), weights, normal) if noise else weights
 
     def _features(self, weights: Tensors, batch: Tensors) -> tuple[Tensor, Tensor]:
         """Of each row, and of the row that it bootstraps from. XLA drops whichever is not used."""
-        torso, replay, size = self._agent.torso, self.settings.replay, self.settings.batch_size
+        torso, replay, size = self.agent.torso, self.settings.replay, self.settings.batch_size
         if replay.burn_in is None:
             now, later = (torso(tensorflow_ops(), weights, below(part, batch)) for part in ("observation", "next"))
             return now, tf.stop_gradient(later)
-        window = torso.unroll(
-            weights, below("observation", batch), tf.reshape(batch["load"], (size, -1)), replay.burn_in
-        )
+        load = tf.reshape(batch["load"], (size, -1))
+        window = torso.unroll(weights, below("observation", batch), load, replay.burn_in)
         rows = tf.reshape(tf.reshape(tf.range(window.shape[0]), (size, -1))[:, : replay.chunk_length], (-1,))
         return tf.gather(window, rows), tf.stop_gradient(tf.gather(window, rows + batch["ahead"]))
 
     def _target(self, next_outputs: Tensor, batch: Tensors) -> Tensor:
-        reward, discount, support = (
-            batch["reward"][:, None, None],
-            batch["discount"][:, None, None],
-            self._agent.support,
-        )
-        if support is None:
+        reward, discount = batch["reward"][:, None, None], batch["discount"][:, None, None]
+        if (support := self.agent.support) is None:
             return reward + discount * next_outputs
         return project(reward + discount * support, tf.nn.softmax(next_outputs), support)
 

@@ -39,6 +39,10 @@ def choose(
     return np.asarray(np.where(random.random(values.shape[:2]) < epsilon, any_allowed, values.argmax(-1)))
 
 
+def uniform_actions(shape: tuple[int, ...], random: np.random.Generator) -> Array:
+    return 2 * random.random(shape, np.float32) - 1
+
+
 class ActionNoise:
     """For each stream its own. Gaussian noise is the Ornstein-Uhlenbeck process that forgets at once."""
 

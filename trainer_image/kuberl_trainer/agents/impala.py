@@ -7,7 +7,7 @@ from kuberl_trainer.agents.base import Learner
 from kuberl_trainer.arrays import Array, Arrays, below
 from kuberl_trainer.networks.distributions import log_probability_and_entropy
 from kuberl_trainer.networks.lazy_tensorflow import tf
-from kuberl_trainer.networks.ops import Tensor, Tensors
+from kuberl_trainer.networks.ops import Tensor, Tensors, gathered
 from kuberl_trainer.networks.optimizer import Adam, clip_by_norm
 
 
@@ -34,9 +34,7 @@ class ImpalaLearner(ActorCriticLearner):
     def learn(self, adam: Adam, batch: Tensors, rows: Tensor, scheduled: Tensors) -> tuple[Adam, Tensor]:
         real, rows = tf.cast(rows >= 0, tf.float32), tf.maximum(rows, 0)
         share = real / tf.reduce_sum(real)
-        acting_policy, taken = (
-            {k: tf.gather(v, rows) for k, v in below(part, batch).items()} for part in ("extra", "action")
-        )
+        acting_policy, taken = (gathered(below(part, batch), rows) for part in ("extra", "action"))
         old_log_probability, _ = log_probability_and_entropy(acting_policy, taken)
         values = self.values(adam.weights, batch)
 
@@ -50,14 +48,11 @@ class ImpalaLearner(ActorCriticLearner):
                 targets, advantages = v_trace(batch, values, ratios, self.settings)
             policy_loss = -log_probability * tf.gather(advantages, rows)
             value_loss = tf.square(value - tf.gather(targets, rows))
-            loss = (
-                policy_loss + self.settings.value_coefficient * value_loss - scheduled["entropy_coefficient"] * entropy
-            )
-            loss = tf.reduce_sum(share * loss)
+            bonus = scheduled["entropy_coefficient"] * entropy
+            loss = tf.reduce_sum(share * (policy_loss + self.settings.value_coefficient * value_loss - bonus))
         gradient, norm = clip_by_norm(tape.gradient(loss, adam.weights), self.settings.max_gradient_norm)
 
-        means = tf.reduce_sum(
-            share * tf.stack([policy_loss, value_loss, entropy, tf.exp(log_ratio) - 1 - log_ratio]), 1
-        )
+        kl = tf.exp(log_ratio) - 1 - log_ratio
+        means = tf.reduce_sum(share * tf.stack([policy_loss, value_loss, entropy, kl]), 1)
         explained = on_policy.explained_variance(targets, targets - values, batch["acted"])
         return adam.step(gradient, scheduled["learning_rate"], ADAM_EPSILON), tf.concat([means, [norm, explained]], 0)

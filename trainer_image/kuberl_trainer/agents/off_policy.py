@@ -15,7 +15,7 @@ from kuberl_trainer.arrays import Array, Arrays
 from kuberl_trainer.chunk import Chunk
 from kuberl_trainer.networks.compiling import compiled
 from kuberl_trainer.networks.lazy_tensorflow import tf
-from kuberl_trainer.networks.ops import Tensor, Tensors
+from kuberl_trainer.networks.ops import Tensor, Tensors, gathered
 from kuberl_trainer.networks.optimizer import Adam, FlatLayout
 from kuberl_trainer.problem import Problem
 from kuberl_trainer.replay.replay import Replay, Sample
@@ -34,9 +34,9 @@ class OffPolicyAgent(Agent):
         settings: OffPolicy = self.settings
         self.steps_per_update, self.replay_settings = settings.steps_per_update, settings.replay
         self.burst = math.ceil(settings.steps_per_update * settings.replay_ratio)
-        rows = 2 * (settings.replay.chunk_length or 1) + (settings.replay.burn_in or 0)
         self.minibatch_rows = settings.batch_size * (settings.replay.chunk_length or 1)
-        self.sampled_rows = self.burst * settings.batch_size * rows
+        burn_in_rows = settings.batch_size * (settings.replay.burn_in or 0)
+        self.sampled_rows = self.burst * (2 * self.minibatch_rows + burn_in_rows)
 
     def refuse(self, needs: str) -> InputError:
         spaces = f"observations {self.problem.observations.space} and actions {self.problem.actions.space}"
@@ -57,6 +57,11 @@ class Carry(NamedTuple):
     adams: dict[str, Adam]
     targets: dict[str, Tensor]
 
+    def stepped(self, adams: dict[str, Adam], target_rate: Tensor) -> "Carry":
+        """With these groups replaced, and each target moved towards its online weights."""
+        adams, kept = self.adams | adams, 1 - target_rate
+        return Carry(adams, {g: kept * target + target_rate * adams[g].weights for g, target in self.targets.items()})
+
 
 class OffPolicyLearner(Learner):
     metric_names: ClassVar[tuple[str, ...]]
@@ -64,7 +69,7 @@ class OffPolicyLearner(Learner):
     replay: Replay
 
     def __init__(self, agent: OffPolicyAgent, weights: Arrays) -> None:
-        self.settings, self._burst, self._seed = agent.settings, agent.burst, agent.spec.seed
+        self.agent, self.settings = agent, agent.settings
         self.replay = Replay(agent.problem, agent.settings.replay, agent.settings.discount, agent.settings.n_step)
         self.schedules = Schedules(agent.settings, agent.spec.stop.steps)
         groups = sorted({name.partition("/")[0] for name in weights})
@@ -90,7 +95,7 @@ class OffPolicyLearner(Learner):
         return {"warmingUp": steps < self.settings.warmup_steps}
 
     def update(self, chunk: Chunk, steps: int, updates: int) -> dict[str, float]:
-        settings = self.settings
+        settings, burst = self.settings, self.agent.burst
         self.replay.add(chunk)
         metrics: dict[str, float] = {"replaySize": len(self.replay)}
         self._highest_size = max(self._highest_size, len(self.replay))
@@ -99,17 +104,17 @@ class OffPolicyLearner(Learner):
             return metrics
         # Whole gradient steps, and the fractions carry over.
         self._earned += min(chunk.steps, steps + chunk.steps - settings.warmup_steps) * settings.replay_ratio
-        count = min(self._burst, int(self._earned + 1e-9))
+        count = min(burst, int(self._earned + 1e-9))
         self._earned -= count
         if not count:
             return metrics
 
-        random = seeds.generator(self._seed, seeds.Purpose.LEARNING, updates)
-        sample = self.replay.sample(self._burst * settings.batch_size, random, self._beta(steps))
-        batches = {name: rows.reshape(self._burst, -1, *rows.shape[1:]) for name, rows in self.columns(sample).items()}
-        numbers = self._gradient_steps + 1 + np.arange(self._burst)
+        random = seeds.generator(self.agent.spec.seed, seeds.Purpose.LEARNING, updates)
+        sample = self.replay.sample(burst * settings.batch_size, random, self._beta(steps))
+        batches = {name: rows.reshape(burst, -1, *rows.shape[1:]) for name, rows in self.columns(sample).items()}
+        numbers = self._gradient_steps + 1 + np.arange(burst)
         batches |= {"number": numbers, "targetRate": self._target_rates(numbers)}
-        batches["noise"] = random.standard_normal((self._burst, *self.noise_shape()), np.float32)
+        batches["noise"] = random.standard_normal((burst, *self.noise_shape()), np.float32)
         rate = self.schedules.at(steps)["learning_rate"]
         carry, means, errors = self.compiled_update(self._carry, batches, np.array(count), np.array(rate, np.float32))
         self._carry = tf.nest.map_structure(np.asarray, carry)
@@ -120,8 +125,7 @@ class OffPolicyLearner(Learner):
 
     def _update(self, carry: Carry, batches: Tensors, count: Tensor, rate: Tensor) -> tuple[Carry, Tensor, Tensor]:
         def step(index: Tensor, carry: Carry, totals: Tensor, errors: Tensor) -> tuple[Tensor, Carry, Tensor, Tensor]:
-            batch = {name: tf.gather(rows, index) for name, rows in batches.items()}
-            carry, metrics, error = self.gradient_step(carry, batch, rate)
+            carry, metrics, error = self.gradient_step(carry, gathered(batches, index), rate)
             return index + 1, carry, totals + tf.stack(metrics), tf.tensor_scatter_nd_update(errors, [[index]], [error])
 
         # Rows that are not reached keep NaN as their error, which leaves their priority alone.
@@ -146,13 +150,6 @@ class OffPolicyLearner(Learner):
 
     def tensors(self, group: str, vector: Tensor) -> dict[str, Tensor]:
         return self.layouts[group].tensors(vector)
-
-    def followed(self, carry: Carry, rate: Tensor) -> Carry:
-        """With each target moved towards its online weights."""
-        moved = {
-            group: (1 - rate) * target + rate * carry.adams[group].weights for group, target in carry.targets.items()
-        }
-        return Carry(carry.adams, moved)
 
     def weights(self) -> Arrays:
         groups = (self.layouts[group].arrays(adam.weights) for group, adam in self._carry.adams.items())

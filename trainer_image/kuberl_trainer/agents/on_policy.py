@@ -7,7 +7,7 @@ import numpy as np
 from kuberl_trainer.arrays import Array, Arrays
 from kuberl_trainer.chunk import Chunk
 from kuberl_trainer.networks.lazy_tensorflow import tf
-from kuberl_trainer.networks.ops import Tensor, Tensors
+from kuberl_trainer.networks.ops import Tensor, Tensors, gathered
 
 _BLOCK = 256
 
@@ -41,7 +41,7 @@ def for_each_row(function: Callable[[Tensors], Tensor], rows: Tensors, acted: Te
     last_row = tf.reduce_max(tf.range(capacity) * tf.cast(acted, tf.int32)) + 1
 
     def add_block(index: Tensor, results: Tensor) -> tuple[Tensor, Tensor]:
-        result = function({name: tf.gather(column, index) for name, column in blocks.items()})
+        result = function(gathered(blocks, index))
         return index + 1, tf.tensor_scatter_nd_update(results, [[index]], result[None])
 
     start = (0, tf.zeros((capacity // _BLOCK, _BLOCK)))

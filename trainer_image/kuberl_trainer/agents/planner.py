@@ -53,15 +53,14 @@ class PlannerAgent(OffPolicyAgent):
         self._value = self._torso.head("agent/value", 1, orthogonal(0.01))
         self._model = self.settings.model
         self.dynamics = self._model and self._model.learned and Dynamics(problem, self._model.learned)
-        self._simulates = self._model is None or self._model.simulator is not None
 
     def check_environment(self) -> None:
-        makers = (training_stream, evaluation_stream) if self.spec.evaluation.environment else (training_stream,)
-        for make in makers if self._simulates else ():
+        if self._model and self._model.simulator is None:
+            self.world(np.random.default_rng(0))  # A custom model's mistake is an input's, not a worker's.
+            return
+        for make in (training_stream, evaluation_stream) if self.spec.evaluation.environment else (training_stream,):
             with closing(make(self.spec)) as stream:
                 check_simulator(Problem(self.spec, stream))
-        if not self._simulates:
-            self.world(np.random.default_rng(0))  # A custom model's mistake is an input's, not a worker's.
 
     def initial_weights(self, random: np.random.Generator) -> Arrays:
         weights = self._torso.initial_weights(random) | (self.dynamics.initial_weights(random) if self.dynamics else {})
@@ -170,10 +169,7 @@ class PlannerLearner(OffPolicyLearner):
         "gradientNorm",
     )
     target_groups = ("agent",)
-
-    def __init__(self, agent: PlannerAgent, weights: Arrays) -> None:
-        super().__init__(agent, weights)
-        self.agent = agent
+    agent: PlannerAgent
 
     def gradient_step(self, carry: Carry, batch: Tensors, learning_rate: Tensor) -> tuple[Carry, list[Tensor], Tensor]:
         agent, ops, adam, shares = self.agent, tensorflow_ops(), carry.adams["agent"], batch["extra/shares"]
@@ -188,11 +184,10 @@ class PlannerLearner(OffPolicyLearner):
             # Or large returns would drown the prior in a shared torso.
             loss = value_loss / (1 + tf.reduce_mean(tf.abs(target))) + prior_loss
         gradient, norm = clip_by_norm(tape.gradient(loss, adam.weights), _MAX_GRADIENT_NORM)
-        adams = carry.adams | {"agent": adam.step(gradient, learning_rate, ADAM_EPSILON)}
+        carry = carry.stepped({"agent": adam.step(gradient, learning_rate, ADAM_EPSILON)}, batch["targetRate"])
         entropy = -tf.reduce_sum(logs * tf.exp(logs), 1)
         agrees = tf.gather(shares, tf.argmax(logits, 1), batch_dims=1) >= tf.reduce_max(shares, 1)
         means = [tf.reduce_mean(tf.cast(rows, tf.float32)) for rows in (value, entropy, agrees)]
-        carry = self.followed(Carry(adams, carry.targets), batch["targetRate"])
         return carry, [value_loss, prior_loss, *means, norm], tf.abs(value - target)
 
 

@@ -10,7 +10,7 @@ from kuberl_trainer.agents.base import Learner
 from kuberl_trainer.arrays import Array, Arrays, below
 from kuberl_trainer.networks.distributions import log_probability_and_entropy
 from kuberl_trainer.networks.lazy_tensorflow import tf
-from kuberl_trainer.networks.ops import Tensor, Tensors
+from kuberl_trainer.networks.ops import Tensor, Tensors, gathered
 from kuberl_trainer.networks.optimizer import Adam, clip_by_norm
 
 
@@ -61,7 +61,7 @@ class PpoLearner(ActorCriticLearner):
 
         def gradient_step(index: Tensor, adam: Adam, totals: Tensor) -> tuple[Tensor, Adam, Tensor]:
             these, share, gain = (tf.gather(table, index) for table in (rows, shares, minibatch_advantages))
-            taken = {name: tf.gather(column, these) for name, column in actions.items()}
+            taken = gathered(actions, these)
             with tf.GradientTape() as tape:
                 tape.watch(adam.weights)
                 policy, value = self.forward(adam.weights, batch, these)
@@ -70,10 +70,8 @@ class PpoLearner(ActorCriticLearner):
                 ratio = tf.exp(log_ratio)
                 policy_loss = -tf.minimum(gain * ratio, gain * tf.clip_by_value(ratio, 1 - clip_range, 1 + clip_range))
                 value_loss = tf.square(value - tf.gather(returns, these))
-                loss = (
-                    policy_loss + settings.value_coefficient * value_loss - scheduled["entropy_coefficient"] * entropy
-                )
-                loss = tf.reduce_sum(share * loss)
+                bonus = scheduled["entropy_coefficient"] * entropy
+                loss = tf.reduce_sum(share * (policy_loss + settings.value_coefficient * value_loss - bonus))
             gradient, norm = clip_by_norm(tape.gradient(loss, adam.weights), settings.max_gradient_norm)
             clipped = tf.cast(tf.abs(ratio - 1) > clip_range, tf.float32)
             kl = ratio - 1 - log_ratio

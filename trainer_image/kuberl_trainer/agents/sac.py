@@ -7,6 +7,7 @@ import numpy as np
 from kuberl_api.agents import Sac
 from kuberl_trainer.agents.base import Actor, Learner
 from kuberl_trainer.agents.critics import Critics
+from kuberl_trainer.agents.exploration import uniform_actions
 from kuberl_trainer.agents.off_policy import ADAM_EPSILON, Carry, OffPolicyAgent, OffPolicyLearner
 from kuberl_trainer.arrays import Arrays, below
 from kuberl_trainer.networks.layers import uniform
@@ -58,10 +59,9 @@ class SacActor(Actor):
         if self._random is None:
             return {"continuous": np.tanh(mean)}, {}
         if self.settings.get("warmingUp"):
-            return {"continuous": 2 * self._random.random(mean.shape, np.float32) - 1}, {}
-        return {
-            "continuous": np.tanh(mean + np.exp(log_std) * self._random.standard_normal(mean.shape, np.float32))
-        }, {}
+            return {"continuous": uniform_actions(mean.shape, self._random)}, {}
+        normal = self._random.standard_normal(mean.shape, np.float32)
+        return {"continuous": np.tanh(mean + np.exp(log_std) * normal)}, {}
 
 
 def squashed_sample(mean: Tensor, log_std: Tensor, normal: Tensor) -> tuple[Tensor, Tensor]:
@@ -76,17 +76,14 @@ def squashed_sample(mean: Tensor, log_std: Tensor, normal: Tensor) -> tuple[Tens
 class SacLearner(OffPolicyLearner):
     metric_names = ("loss/q", "meanQ", "loss/policy", "entropy", "temperature")
     target_groups = ("value",)
+    agent: SacAgent
     settings: Sac
 
-    def __init__(self, agent: SacAgent, weights: Arrays) -> None:
-        super().__init__(agent, weights)
-        self._agent = agent
-
     def noise_shape(self) -> tuple[int, ...]:
-        return 2, self.settings.batch_size * (self.settings.replay.chunk_length or 1), self._agent.action_size
+        return 2, self.agent.minibatch_rows, self.agent.action_size
 
     def gradient_step(self, carry: Carry, batch: Tensors, learning_rate: Tensor) -> tuple[Carry, list[Tensor], Tensor]:
-        agent, ops, adams = self._agent, tensorflow_ops(), dict(carry.adams)
+        agent, ops, adams = self.agent, tensorflow_ops(), dict(carry.adams)
         observations, next_observations = below("observation", batch), below("next", batch)
         temperature = tf.exp(adams["temperature"].weights[0])
 
@@ -111,5 +108,4 @@ class SacLearner(OffPolicyLearner):
         if self.settings.learn_temperature:
             wanted = -agent.action_size if self.settings.target_entropy is None else self.settings.target_entropy
             adams["temperature"] = adams["temperature"].step((entropy - wanted)[None], learning_rate, ADAM_EPSILON)
-        carry = self.followed(Carry(adams, carry.targets), batch["targetRate"])
-        return carry, [*metrics, policy_loss, entropy, temperature], errors
+        return carry.stepped(adams, batch["targetRate"]), [*metrics, policy_loss, entropy, temperature], errors

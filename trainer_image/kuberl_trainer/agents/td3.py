@@ -5,7 +5,7 @@ import numpy as np
 from kuberl_api.agents import Td3
 from kuberl_trainer.agents.base import Actor, Learner
 from kuberl_trainer.agents.critics import Critics
-from kuberl_trainer.agents.exploration import ActionNoise
+from kuberl_trainer.agents.exploration import ActionNoise, uniform_actions
 from kuberl_trainer.agents.off_policy import ADAM_EPSILON, Carry, OffPolicyAgent, OffPolicyLearner
 from kuberl_trainer.arrays import Arrays, below
 from kuberl_trainer.networks.layers import uniform
@@ -46,14 +46,13 @@ class Td3Agent(OffPolicyAgent):
 class Td3Actor(Actor):
     def __init__(self, agent: Td3Agent, random: np.random.Generator, explores: bool) -> None:
         self._agent, self._random = agent, random
-        self._noise = (
-            ActionNoise(agent.settings.exploration, random) if explores and agent.settings.exploration else None
-        )
+        exploration = agent.settings.exploration
+        self._noise = ActionNoise(exploration, random) if explores and exploration else None
 
     def act(self, weights: Arrays, observations: Arrays) -> tuple[Arrays, Arrays]:
         actions = self._agent.policy(NUMPY, weights, observations)
         if self.settings.get("warmingUp"):
-            return {"continuous": 2 * self._random.random(actions.shape, np.float32) - 1}, {}
+            return {"continuous": uniform_actions(actions.shape, self._random)}, {}
         return {"continuous": self._noise(actions, self.streams_of(len(actions))) if self._noise else actions}, {}
 
     def reset(self, stream: int) -> None:
@@ -64,28 +63,22 @@ class Td3Actor(Actor):
 class Td3Learner(OffPolicyLearner):
     metric_names = ("loss/q", "meanQ")
     target_groups = ("policy", "value")
+    agent: Td3Agent
     settings: Td3
 
-    def __init__(self, agent: Td3Agent, weights: Arrays) -> None:
-        super().__init__(agent, weights)
-        self._agent = agent
-
     def noise_shape(self) -> tuple[int, ...]:
-        rows = self.settings.batch_size * (self.settings.replay.chunk_length or 1)
-        return rows, self._agent.problem.actions.continuous_size
+        return self.agent.minibatch_rows, self.agent.problem.actions.continuous_size
 
     def gradient_step(self, carry: Carry, batch: Tensors, learning_rate: Tensor) -> tuple[Carry, list[Tensor], Tensor]:
-        agent, settings, ops, policy = self._agent, self.settings, tensorflow_ops(), carry.adams["policy"]
+        agent, settings, ops, policy = self.agent, self.settings, tensorflow_ops(), carry.adams["policy"]
         observations, next_observations = below("observation", batch), below("next", batch)
 
-        noise = ops.clip(
-            settings.target_noise * batch["noise"], -settings.target_noise_clip, settings.target_noise_clip
-        )
+        limit = settings.target_noise_clip
+        noise = ops.clip(settings.target_noise * batch["noise"], -limit, limit)
         next_action = agent.policy(ops, self.tensors("policy", carry.targets["policy"]), next_observations)
+        next_action = ops.clip(next_action + noise, -1, 1)
         target_critics = self.tensors("value", carry.targets["value"])
-        next_value = tf.reduce_min(
-            agent.critics(target_critics, next_observations, ops.clip(next_action + noise, -1, 1)), 0
-        )
+        next_value = tf.reduce_min(agent.critics(target_critics, next_observations, next_action), 0)
         critics, metrics, errors = agent.critics.fit(
             carry.adams["value"], self.layouts["value"], batch, next_value, learning_rate
         )
@@ -102,4 +95,4 @@ class Td3Learner(OffPolicyLearner):
         adams = {"policy": tf.cond(is_due, improved_policy, lambda: policy), "value": critics}
         # A slow target moves only with the policy, as in the paper. A copy is made whenever it is due.
         rate = tf.where(is_due | (batch["targetRate"] >= 1), batch["targetRate"], 0.0)
-        return self.followed(Carry(adams, carry.targets), rate), metrics, errors
+        return carry.stepped(adams, rate), metrics, errors

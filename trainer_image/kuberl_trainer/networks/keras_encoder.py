@@ -1,6 +1,5 @@
 """A user's Keras model as the encoder. It is the one thing that makes a worker load TensorFlow."""
 
-import random as python_random
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from kuberl_trainer.environments.spaces import assemble
 from kuberl_trainer.networks.compiling import prepare_for_keras
 from kuberl_trainer.networks.lazy_tensorflow import load_tensorflow, tf
 from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors
+from kuberl_trainer.seeds import global_seed
 
 _FIELD = "spec.network.custom"
 
@@ -54,17 +54,15 @@ class KerasEncoder:
     def _build(self, seed: int = 0) -> tuple[Any, int]:
         import keras
 
-        # Keras seeds its initializers from the global generators, which the user's environment may be using too.
-        states = python_random.getstate(), np.random.get_state()
-        keras.utils.set_random_seed(seed)
-        model = user_code.call(self._code, _FIELD, self._observations.space)
-        if not isinstance(model, keras.Layer):
-            raise InputError(f"{_FIELD}: {self._code.entry_point} gave a {type(model).__name__}, and no Keras model")
+        name, space = self._code.entry_point, self._observations.space
         zeros = {leaf.name: np.zeros((2, *leaf.shape), leaf.space.dtype) for leaf in self._observations.leaves}
-        with user_code.blaming(f"The model of {self._code.entry_point}, given {self._observations.space},"):
-            shape = getattr(model(self._inputs(zeros)), "shape", None)
-        python_random.setstate(states[0])
-        np.random.set_state(states[1])
+        with global_seed(seed):  # Keras seeds its initializers from those.
+            keras.utils.set_random_seed(seed)
+            model = user_code.call(self._code, _FIELD, space)
+            if not isinstance(model, keras.Layer):
+                raise InputError(f"{_FIELD}: {name} gave a {type(model).__name__}, and no Keras model")
+            with user_code.blaming(f"The model of {name}, given {space},"):
+                shape = getattr(model(self._inputs(zeros)), "shape", None)
         if shape is None or len(shape) != 2 or shape[0] != 2:
             raise InputError(f"{_FIELD}: the model must give one vector for each row; for 2 rows it gave {shape}")
         return model, int(shape[1])

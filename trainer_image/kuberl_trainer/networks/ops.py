@@ -68,6 +68,11 @@ NUMPY = Ops(
 )
 
 
+def gathered(columns: Tensors, rows: Tensor) -> dict[str, Tensor]:
+    """These rows of each column, in TensorFlow."""
+    return {name: tf.gather(column, rows) for name, column in columns.items()}
+
+
 def _clip_tensor(x: Tensor, low: Any, high: Any) -> Tensor:
     if x.dtype in (tf.int16, tf.uint16):  # ONNX Runtime has no Min or Max for these.
         return tf.cast(_clip_tensor(*(tf.cast(value, tf.int32) for value in (x, low, high))), x.dtype)

@@ -1,9 +1,5 @@
 """Finds out at the start whether a restored copy of the environment does what the original does."""
 
-import random as python_random
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 
 from kuberl_api.errors import InputError
@@ -14,6 +10,7 @@ from kuberl_trainer.planning.saving import TWO_METHODS
 from kuberl_trainer.planning.simulator import Simulator, as_number
 from kuberl_trainer.planning.world import Position
 from kuberl_trainer.problem import Problem
+from kuberl_trainer.seeds import global_seed
 from kuberl_trainer.user_code import blaming
 
 _TRIALS, _STEPS = 12, 10
@@ -28,13 +25,13 @@ def check_simulator(problem: Problem) -> None:
             shown = stream.reset(trial) if shown is None else shown
             (start,) = simulator.starts([stream], stream.frames.batch([shown]))
             Dice(stream, trial).hand_in()
-            with _global_seed(trial):
+            with global_seed(trial):
                 played, shown = _play(stream, simulator, start, random)
         name, real_generators = type(stream.env.unwrapped).__name__, generators_of(stream)
         # After the original has moved on, and twice: a state that shares an array with either shows itself.
         for _ in range(2):
             simulator.reseed(trial)
-            with _global_seed(trial):
+            with global_seed(trial):
                 _compare(simulator, start, played, name)
         if generators_of(stream) != real_generators:
             raise InputError(
@@ -76,15 +73,3 @@ def _compare(simulator: Simulator, position: Position, played: list[tuple[int, P
                 f"is not saved whole, or its random numbers come from no generator such as self.np_random. "
                 f"{TWO_METHODS}"
             )
-
-
-@contextmanager
-def _global_seed(seed: int) -> Iterator[None]:
-    states = python_random.getstate(), np.random.get_state()
-    python_random.seed(seed)
-    np.random.seed(seed)
-    try:
-        yield
-    finally:
-        python_random.setstate(states[0])
-        np.random.set_state(states[1])

@@ -51,7 +51,7 @@ class Simulator(World):
     def starts(self, streams: Sequence[Stream], frames: Arrays) -> list[Position]:
         if isinstance(streams[0].env, SpacesOnly):
             raise ValueError("This policy plans in a copy of the environment, so it needs it: policy.reset(env)")
-        with blaming("clone_state"):
+        with blaming("clone_state"):  # No Saver is kept: a wrapper, or `policy.reset(env)`, may swap the environment.
             return [Position(Saver(s).save(), *row) for s, row in zip(streams, self.rows(frames), strict=False)]
 
     def step(self, positions: Sequence[Position], actions: Sequence[int]) -> Asking[list[Position]]:

@@ -144,8 +144,8 @@ class Replay:
     def state(self) -> State:
         slots = np.arange(min(self._ring.written, self._ring.capacity))
         priorities = None if self._priorities is None else self._priorities[slots]
-        layout = {"capacity": self._ring.capacity}
-        return layout | {"ring": self._ring.state(), "priorities": priorities, "highest": self._highest_priority}
+        ring = {"capacity": self._ring.capacity, "ring": self._ring.state()}
+        return ring | {"priorities": priorities, "highest": self._highest_priority}
 
     def restore(self, state: State) -> None:
         if state["capacity"] != self._ring.capacity:  # Another run's, through initFrom. It is refilled instead.

@@ -96,20 +96,20 @@ class Ring:
             whole &= serials >= self.oldest
         return whole
 
+    def _bookkeeping(self) -> Arrays:
+        return {"usable": self.usable, "before": self._before, "after": self._after}
+
     def state(self) -> State:
         filled = min(self.written, self.capacity)
-        arrays = {"usable": self.usable, "before": self._before, "after": self._after}
         columns = {name: column[:filled].copy() for name, column in self.columns.items()}
-        return {"written": self.written, "columns": columns} | {name: a[:filled].copy() for name, a in arrays.items()}
+        bookkeeping = {name: array[:filled].copy() for name, array in self._bookkeeping().items()}
+        return {"written": self.written, "columns": columns} | bookkeeping
 
     def restore(self, state: State) -> None:
         """The streams are not restored: their environments are gone, and their numbers will be given out anew."""
         self.written, filled = state["written"], len(state["usable"])
-        self.usable[:filled], self._before[:filled], self._after[:filled] = (
-            state["usable"],
-            state["before"],
-            state["after"],
-        )
+        for name, array in self._bookkeeping().items():
+            array[:filled] = state[name]
         self.size = int(np.count_nonzero(self.usable))
         for name, rows in state["columns"].items():
             self.columns[name] = np.zeros((self.capacity, *rows.shape[1:]), rows.dtype)
