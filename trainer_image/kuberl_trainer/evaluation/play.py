@@ -8,7 +8,6 @@ from kuberl_api.experiment import Spec
 from kuberl_trainer import building, seeds
 from kuberl_trainer.arrays import Arrays, prefixed
 from kuberl_trainer.environments.spaces import Env
-from kuberl_trainer.environments.stream import LONGEST_UNLIMITED_EVALUATION
 from kuberl_trainer.environments.vector import Environments, Episode, mean_info, require_finite
 from kuberl_trainer.policy import Policy
 from kuberl_trainer.transport.messages import Evaluated
@@ -27,7 +26,7 @@ def play(
 
     With `other_seed`, whatever its value, the episodes are other ones.
     """
-    episodes, overrides = spec.evaluation.episodes, spec.evaluation.environment
+    episodes = spec.evaluation.episodes
     count = min(episodes, spec.workers.envs_per_worker, _MOST_ENVIRONMENTS)
     before_step()
     seed, apart = (spec.seed, ()) if other_seed is None else (other_seed, (1,))
@@ -38,11 +37,10 @@ def play(
         if isinstance(environments, Environments):
             played = _play_in_shares(environments, policy, weights, episodes, before_step)
             info = mean_info(played)
-        else:
+        else:  # A scene's agents come and go, and cannot be reset one by one.
             from kuberl_trainer.unity.evaluation import play_in_rounds
 
-            longest = (overrides and overrides.max_episode_steps) or LONGEST_UNLIMITED_EVALUATION
-            played, info = play_in_rounds(environments, policy, weights, episodes, longest, before_step)
+            played, info = play_in_rounds(environments, policy, weights, spec, before_step)
     returns, lengths, _ = zip(*played, strict=True)
     return Evaluated(returns=list(returns), lengths=list(lengths), info=info)
 

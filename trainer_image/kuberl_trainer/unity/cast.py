@@ -113,9 +113,8 @@ class Cast:
     def _frame(self, life: Life, report: Report) -> Arrays:
         stream = self._streams[life.stream]
         if report.allowed is not None and stream.mask_settings is None:
-            raise self._scene.player.refusal(
-                "spec.filters.action: the scene masks some of its actions, which it hides."
-            )
+            advice = "A mask cannot pass an action filter, so remove the filters."
+            raise self._scene.player.refusal(f"spec.filters.action: the scene masks some of its actions. {advice}")
         with blaming("A filter"):
             frame = stream.filtered(report.observation, report.allowed)
         return stream.frames.batch([frame]) | _row(self._policy.memory, life.stream)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any, overload
 
 from kuberl_api.experiment import MAX_ENVS_PER_WORKER, Spec
 from kuberl_trainer.environments.stored_spaces import SpacesOnly
@@ -12,7 +11,7 @@ from kuberl_trainer.unity.scene import Scene
 
 
 class UnityEnvironments:
-    def __init__(self, spec: Spec, seed: int, evaluating: bool = False) -> None:
+    def __init__(self, spec: Spec, seed: int, evaluating: bool) -> None:
         settings = spec.environment.unity
         assert settings is not None
         if overrides := evaluating and spec.evaluation.environment and spec.evaluation.environment.unity:
@@ -20,9 +19,8 @@ class UnityEnvironments:
             engine = overrides.engine or settings.engine
             settings = settings.model_copy(update={"engine": engine, "parameters": parameters})
         with ExitStack() as stack:
-            self.scene = Scene(
-                stack.enter_context(borrowed_player(settings, seed, spec.workers.envs_per_worker)), settings
-            )
+            player = stack.enter_context(borrowed_player(settings, seed, areas=spec.workers.envs_per_worker))
+            self.scene = Scene(player, settings)
             behavior = self.scene.behavior
             self.streams = _Streams(SpacesOnly(behavior.observation_space, behavior.actions.space), spec)
             self.close = stack.pop_all().close
@@ -42,14 +40,8 @@ class _Streams(Sequence[Stream]):
     def __len__(self) -> int:
         return MAX_ENVS_PER_WORKER
 
-    @overload
-    def __getitem__(self, index: int) -> Stream: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Stream]: ...
-    def __getitem__(self, index: int | slice) -> Any:
+    def __getitem__(self, index: int) -> Stream:  # type: ignore[override]  # Nothing takes a slice.
         chosen = range(len(self))[index]
-        if isinstance(chosen, range):
-            return [self[stream] for stream in chosen]
         if chosen not in self._made:
             self._made[chosen] = Stream(self._spaces, self._spec)
         return self._made[chosen]
