@@ -11,7 +11,8 @@ class StopOnPlateau(Hook):
         self.best, self.checks_since_best = -math.inf, 0
 
     def on_fire(self, run: Run) -> None:
-        current = run.metrics.get("meanReturn", -math.inf)
+        if (current := run.metrics.get("meanReturn")) is None:  # No episode has ended yet.
+            return
         self.checks_since_best = 0 if current > self.best else self.checks_since_best + 1
         self.best = max(self.best, current)
         run.log("checksSinceBest", self.checks_since_best)

@@ -64,7 +64,7 @@ class Learner(kuberl.Learner):
         self.step = step
 
     def update(self, chunk: kuberl.Chunk, steps: int, updates: int) -> dict[str, float]:
-        # The row after a step is always its next observation. A masked row keeps its value, to bootstrap from.
+        # The row after a step is always its next observation. A row with no step keeps its value.
         returns = self.agent.value(self.weights(), chunk.observations)[:, 0]
         rows, columns = np.flatnonzero(chunk.columns["acted"]), chunk.columns
         for row in rows[::-1]:
