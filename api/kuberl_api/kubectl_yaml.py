@@ -1,6 +1,7 @@
 """Reads YAML or JSON to the values that kubectl would send, so that a file means the same in both places."""
 
 import codecs
+import itertools
 import json
 import math
 import re
@@ -23,6 +24,14 @@ _SCALARS = {
     "float": r"[-+]?((\.[0-9]+|[0-9][0-9_]*(\.[0-9_]*)?)([eE][-+]?[0-9]+)?|\.(inf|Inf|INF))|\.(nan|NaN|NAN)",
     "merge": "<<",
 }
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, with aliases expanded"
+# Text from a web page may be indented with it, and YAML takes it for a letter.
+_NO_BREAK_SPACE = "\xa0"
+_CAUSES = {
+    r"'\t'": "a tab; YAML needs spaces",
+    "unhashable key": "a list or a map as a key, such as a template's {{ }}",
+    "expected '<document start>'": "a second document, with no line of --- before it",
+}
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -30,19 +39,46 @@ class _Loader(yaml.SafeLoader):
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
     bool_values: ClassVar[dict[str, bool]] = yaml.SafeLoader.bool_values | {"y": True, "n": False}
 
+    # Of all documents so far, with aliases expanded: a few lines can stand for billions of values.
+    _values = _characters = _depth = 0
+
+    def fetch_flow_collection_start(self, kind: Any) -> None:
+        if self.flow_level >= MAX_DEPTH:  # The scanner reads far ahead, in a time that is the square of this.
+            raise InputError(_TOO_DEEP)
+        super().fetch_flow_collection_start(kind)
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            self._count(node := super().compose_node(parent, index), self._depth + 1, with_parts=True)
+            return node
+        self._depth += 1
+        self._count(node := super().compose_node(parent, index), self._depth)
+        self._depth -= 1
+        return node
+
+    def _count(self, node: Any, depth: int, with_parts: bool = False) -> None:
+        self._values += 1
+        self._characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        # Until a list or a map has ended, an alias of it is inside it.
+        if depth > MAX_DEPTH or node.end_mark is None:
+            raise InputError(_TOO_DEEP)
+        if self._values > MAX_VALUES or self._characters > MAX_BYTES:
+            raise InputError(f"more than {MAX_VALUES:,} values or {MAX_BYTES:,} characters, with aliases expanded")
+        if with_parts and not isinstance(node, yaml.ScalarNode):
+            for part in node.value if isinstance(node, yaml.SequenceNode) else itertools.chain(*node.value):
+                self._count(part, depth + 1, with_parts)
+
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.tag != f"{_TAG}merge":
+                if key.value.startswith(_NO_BREAK_SPACE):
+                    raise yaml.MarkedYAMLError(problem="wrong indentation", problem_mark=key.start_mark)
                 if key.value in seen:
                     raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
                 seen.add(key.value)
         return node
-
-    def construct_document(self, node: yaml.Node) -> Any:
-        _check_size(node)
-        return super().construct_document(node)
 
     def construct_integer(self, node: yaml.ScalarNode) -> int:
         text = node.value.replace("_", "")
@@ -61,30 +97,19 @@ for _name, _pattern in _SCALARS.items():
 _Loader.add_constructor(f"{_TAG}int", _Loader.construct_integer)
 
 
-def _check_size(root: yaml.Node) -> None:
-    """Counts with aliases expanded, before anything is built: a few lines can stand for billions of values."""
-    waiting, count = [(root, 1)], 0
-    while waiting:
-        node, depth = waiting.pop()
-        count += 1
-        if count > MAX_VALUES or depth > MAX_DEPTH:
-            raise InputError(f"more than {MAX_VALUES:,} values or {MAX_DEPTH} levels, with aliases expanded")
-        if isinstance(node, yaml.SequenceNode):
-            waiting += [(item, depth + 1) for item in node.value]
-        elif isinstance(node, yaml.MappingNode):
-            waiting += [(part, depth + 1) for pair in node.value for part in pair]
-
-
 def _as_json(value: Any, path: str) -> Any:
     """Whole floats become integers and keys become sorted strings, as on their way through the API server."""
     if isinstance(value, dict):
-        named = {key if isinstance(key, str) else json.dumps(_as_json(key, path)): v for key, v in value.items()}
+        pairs = ((_as_json(key, path), item) for key, item in value.items())
+        named = {key if isinstance(key, str) else json.dumps(key): item for key, item in pairs}
         return {key: _as_json(named[key], f"{path}.{key}".lstrip(".")) for key in sorted(named)}
     if isinstance(value, list):
         return [_as_json(item, f"{path}[{index}]") for index, item in enumerate(value)]
     if isinstance(value, float) and math.isfinite(value):
         return int(value) if value.is_integer() and abs(value) < 2**63 else value
-    if value is None or isinstance(value, str | int):
+    if isinstance(value, str):  # JSON spells an emoji as two escapes, which PyYAML leaves apart.
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if value is None or isinstance(value, int):
         return value
     raise InputError(f"{path or 'the value'}: {value} has no form in JSON, so Kubernetes cannot store it")
 
@@ -94,10 +119,13 @@ def decode(data: bytes) -> str:
         raise InputError(f"larger than {MAX_BYTES // 1024} KiB, the limit of a manifest")
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if utf16 else "utf-8-sig")
+        text = data.decode("utf-16" if utf16 else "utf-8")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
+    if "\0" in text:
+        raise InputError("neither UTF-8 nor UTF-16 with a byte order mark; save the file as UTF-8")
+    return re.sub("(?m)^\ufeff", "", text)  # Files that were joined have a byte order mark each.
 
 
 def load_all(text: str) -> list[Any]:
@@ -108,18 +136,20 @@ def load_all(text: str) -> list[Any]:
     try:
         return [_as_json(document, "") for document in yaml.load_all(text, _Loader) if document is not None]
     except yaml.MarkedYAMLError as error:
-        raise InputError(_explain(error)) from None
+        raise InputError(_explain(error, text)) from None
     except RecursionError:
-        raise InputError(f"nested more than {MAX_DEPTH} levels deep") from None
-    except (yaml.YAMLError, ValueError, KeyError) as error:
+        raise InputError(_TOO_DEEP) from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError, OverflowError) as error:
         raise InputError(f"not valid YAML: {str(error).splitlines()[0]}") from None
 
 
-def _explain(error: yaml.MarkedYAMLError) -> str:
-    problem = "a tab; YAML needs spaces" if r"'\t'" in str(error.problem) else error.problem
+def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
+    problem = next((cause for words, cause in _CAUSES.items() if words in str(error.problem)), error.problem)
     mark, opened = error.problem_mark, error.context_mark
     place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
     context = f" ({error.context} from line {opened.line + 1})" if opened and mark and opened.line != mark.line else ""
+    if mark and (found := text.find(_NO_BREAK_SPACE, 0, mark.index + 1)) >= 0:
+        context += f". Line {len(text[: found + 1].splitlines())} has a no-break space, which is no space in YAML"
     return f"not valid YAML{place}: {problem}{context}"
 
 

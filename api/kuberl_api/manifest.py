@@ -76,7 +76,7 @@ def _objects(documents: list[Any]) -> list[dict[str, Any]]:
     objects = []
     for document in documents:
         if isinstance(document, dict):
-            listed = document.get("items") if document.get("kind") == "List" else None
+            listed = document.get("items") if str(document.get("kind")).endswith("List") else None
             objects += [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else [document]
     return objects
 

@@ -3,6 +3,7 @@ import json
 import pytest
 import yaml
 
+from kuberl.local_folder import local_run_id
 from kuberl_api import kubectl_yaml, pod_contract
 from kuberl_api.errors import InputError
 from kuberl_api.manifest import load_manifest, parse_experiment
@@ -55,18 +56,49 @@ def test_strings_that_look_like_other_values_stay_strings_for_any_reader():
     assert kubectl_yaml.load_all(text) == [strings] == [yaml.safe_load(text)]
 
 
-def test_the_experiment_is_found_beside_other_objects(load):
-    text = "apiVersion: v1\nkind: ConfigMap\n---\n" + manifest(seed=4)
-    assert load(text).spec.seed == 4
+PLAIN = manifest(seed=4, environment="{id: A-v0, kwargs: {mood: é😀}}")
+CONFIG_MAP = "apiVersion: v1\nkind: ConfigMap\ndata:\n  mine.py: |\n    if True:\n    \tpass\n"
 
 
-def test_what_kubectl_get_prints_is_a_manifest(load):
-    stored = yaml.safe_load(manifest("{name: a, uid: x, resourceVersion: '5', generation: 2}"))
-    listed = {"kind": "List", "items": [stored | {"status": {"phase": "Running"}}]}
-    assert load(yaml.dump(listed)).metadata.name == "a"
+def as_stored():
+    """With every default, as the API server fills them in."""
+    stored = parse_experiment(yaml.safe_load(PLAIN)).to_json()
+    fields = {"f:status": {".": {}, "f:conditions": {'k:{"type":"Ready"}': {}}}}
+    stored["metadata"] |= {
+        "annotations": {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(stored) + "\n"},
+        "creationTimestamp": "2025-01-01T00:00:00Z",
+        "generation": 2,
+        "managedFields": [{"manager": "kubectl", "fieldsType": "FieldsV1", "fieldsV1": fields}],
+        "resourceVersion": "5",
+        "uid": "0a1b",
+    }
+    return stored | {"status": {"phase": "Running", "progress": {"steps": 5}}}
 
 
-ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40))
+def listed(kind):
+    return {"apiVersion": "v1", "kind": kind, "items": [as_stored()], "metadata": {"resourceVersion": ""}}
+
+
+FORMS = {
+    "bom-and-crlf": lambda: PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16-be": lambda: f"\ufeff{PLAIN}".encode("utf-16-be"),
+    "json-with-escapes": lambda: json.dumps(yaml.safe_load(PLAIN), indent="\t"),
+    "beside-a-config-map": lambda: f"{CONFIG_MAP}---\n# nothing\n---\n{PLAIN}...\n",
+    "joined-files": lambda: f"\ufeff{CONFIG_MAP}\ufeff---\n\ufeff{PLAIN}",
+    "kubectl-get": lambda: yaml.dump(as_stored()),
+    "kubectl-get-in-powershell": lambda: yaml.dump(listed("List")).replace("\n", "\r\n").encode("utf-16"),
+    "kubectl-get-raw": lambda: json.dumps(listed("RLExperimentList")),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_however_it_was_saved_it_is_the_same_run(load, form):
+    spec, plain = load(FORMS[form]()).spec, load(PLAIN).spec
+    assert (spec, local_run_id(spec)) == (plain, local_run_id(plain))
+
+
+def doubling(times):
+    return "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(times))
 
 
 @pytest.mark.parametrize(
@@ -76,7 +108,18 @@ ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n
         (manifest() + "  agent: {ppo: {}}\n", "line 8, column 3: agent is given twice"),
         ("kind: Pod", "no object of kind RLExperiment"),
         (manifest().encode() + b"# caf\xe9", "line 8 is not UTF-8"),
-        (ALIAS_BOMB, "with aliases expanded"),
+        (manifest().encode("utf-16-le"), "save the file as UTF-8"),
+        (manifest().encode("utf-32"), "save the file as UTF-8"),
+        (manifest().replace("  ", "\xa0\xa0"), "Line 5 has a no-break space"),
+        (manifest().replace("kind: ", "kind:\xa0"), "Line 2 has a no-break space"),
+        (manifest(seed="\t1"), "line 8, column 9: a tab"),
+        (manifest(seed="{{ .Values.seed }}"), "a template's"),
+        ('{"kind": "ConfigMap"}\n{"kind": "RLExperiment"}', "line 2, column 1: a second document"),
+        (doubling(40), "more than 100,000 values"),
+        (f"---\n{doubling(12)}" * 9, "more than 100,000 values"),
+        (f"[&a {'x' * 2**14}, {'*a, ' * 64}]", "1,048,576 characters, with aliases expanded"),
+        ("- " * 65, "more than 64 levels"),
+        ("- " * 5000, "more than 64 levels"),
         ("&a [*a]", "with aliases expanded"),
         ("[" * 5000, "levels deep"),
         ("#" * 2**21, "larger than 1024 KiB"),
