@@ -36,6 +36,12 @@ class Agent(Choice):
     mcts: Mcts | None = Field(None, description="Plans by Monte Carlo tree search; for Discrete actions.")
     custom: UserCode | None = Field(None, description="A subclass of kuberl.Agent.")
 
+    @property
+    def simulates(self) -> bool:
+        """Whether it plans in a copy of the environment."""
+        planner = self.mcts or self.shooting
+        return planner is not None and (planner.model is None or planner.model.simulator is not None)
+
 
 class Rollouts(Model):
     mode: Literal["Sync", "Pipelined", "Async"] = Field(
@@ -215,11 +221,6 @@ def _schedules_have_a_length() -> Rule:
     )
 
 
-def _simulates(agent: Agent) -> bool:
-    planner = agent.mcts or agent.shooting
-    return planner is not None and (planner.model is None or planner.model.simulator is not None)
-
-
 _OVERRIDES = "self.evaluation.environment"
 _UNITY_RULES = (
     Rule(
@@ -229,7 +230,7 @@ _UNITY_RULES = (
             f"(!has({agent}) || has({agent}.model) && !has({agent}.model.simulator))"
             for agent in ("self.agent.mcts", "self.agent.shooting")
         ),
-        lambda spec: not (spec.environment.unity and _simulates(spec.agent)),
+        lambda spec: not (spec.environment.unity and spec.agent.simulates),
     ),
     Rule(
         "evaluation.environment takes unity only with environment.unity, and then no id, kwargs or wrappers",

@@ -10,6 +10,7 @@ from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.arrays import Arrays, prefixed
 from kuberl_trainer.environments.spaces import Env
 from kuberl_trainer.environments.vector import require_finite
+from kuberl_trainer.planning.saving import layers, saves_itself
 from kuberl_trainer.policy import Policy
 from kuberl_trainer.user_code import UserCodeError
 
@@ -19,6 +20,7 @@ class TrainedPolicy:
 
     def __init__(self, agent: Agent, weights: Arrays, seed: int | None) -> None:
         self._weights, self._stream = weights, agent.problem.stream
+        self._simulates = agent.spec.agent.simulates
         self._policy = Policy(agent, [self._stream], np.random.default_rng(seed), evaluating=True)
         self.observation_space = self._stream.env.observation_space
         self.action_space = self._stream.env.action_space
@@ -28,8 +30,22 @@ class TrainedPolicy:
         """Call it when an episode begins. A planner that searches in a simulator reads the state of `env`."""
         if env is not None:
             self._stream.env = env
+            self._check_layers()
         self._stream.chain.reset()
         self._policy.reset(0)
+
+    def _check_layers(self) -> None:
+        """The search copies the state of each layer into the same layer of an environment of its own."""
+        if self._simulates:
+            given, own = (
+                [type(layer).__name__ for layer in layers(stream) if saves_itself(layer)]
+                for stream in (self._stream, self._stream.twin)
+            )
+            if given != own:
+                raise ValueError(
+                    f"The layers of env that have clone_state are {given}, and those of the run's environment are "
+                    f"{own}. Build env as spec.environment does, or pass the part of it inside your other wrappers."
+                )
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """The environment's action for one of its observations. Raises ValueError for one that does not fit."""

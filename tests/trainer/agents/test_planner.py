@@ -62,6 +62,8 @@ def test_a_planner_resumes_is_loaded_with_its_search_and_is_exported_without(tmp
     observation, _ = env.reset(seed=0)
     with pytest.raises(ValueError, match=r"policy.reset\(env\)"):
         policy.act(observation)
+    with pytest.raises(ValueError, match=r"clone_state are \['Remembering'\], and those of the run's"):
+        policy.reset(type("Remembering", (gymnasium.Wrapper,), {"clone_state": 0, "restore_state": 0})(env))
     policy.reset(env)
     env.unwrapped.state = observation = np.array([0, 0, 0.15, 0.5])  # Only a push to the right can save the pole.
     assert policy.act(observation) == 1
