@@ -12,12 +12,13 @@ from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
 from kuberl_trainer import user_code
 from kuberl_trainer.agents import make_agent
-from kuberl_trainer.agents.base import Agent
+from kuberl_trainer.agents.base import LEARNER_ONLY, Agent
 from kuberl_trainer.arrays import Arrays
 from kuberl_trainer.environments.spaces import Env
 from kuberl_trainer.environments.stream import evaluation_stream, training_stream
 from kuberl_trainer.environments.vector import Environments
 from kuberl_trainer.problem import Problem
+from kuberl_trainer.sizes import check_weights
 
 if TYPE_CHECKING:
     from kuberl_trainer.unity.environments import UnityEnvironments
@@ -77,7 +78,10 @@ def probe_problem(spec: Spec) -> Problem:
 
 def initial_weights(agent: Agent, random: np.random.Generator) -> Arrays:
     with user_code.blaming_agent(agent.spec):
-        return agent.initial_weights(random) | agent.problem.statistics.weights()
+        weights = agent.initial_weights(random) | agent.problem.statistics.weights()
+        # For what no shape told beforehand, such as the weights of the user's own agent.
+        check_weights(sum(array.nbytes for name, array in weights.items() if not name.startswith(LEARNER_ONLY)) // 4)
+    return weights
 
 
 def _unity(spec: Spec, seed: int, evaluating: bool) -> "UnityEnvironments":

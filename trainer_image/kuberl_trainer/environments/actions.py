@@ -4,6 +4,7 @@
 element of a Box, with -1 and 1 standing for its bounds.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from gymnasium import Space, spaces
 from kuberl_trainer.arrays import Array, Arrays
 from kuberl_trainer.environments.spaces import Leaf, assemble, categories, leaves
 from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors
+from kuberl_trainer.sizes import check_actions
 
 # Some environments write "no bound" as the largest float.
 _LARGEST_REAL_BOUND = 1e30
@@ -24,6 +26,14 @@ def bounded_elements(box: spaces.Box) -> Array:
     return (box.low.astype(np.float64) > -_LARGEST_REAL_BOUND) & (box.high.astype(np.float64) < _LARGEST_REAL_BOUND)
 
 
+def _values(parts: list[Leaf]) -> int:
+    """One for each element of a Box. Each choice is padded to the widest."""
+    numbers = sum(math.prod(part.shape) for part in parts if isinstance(part.space, spaces.Box))
+    choices = sum(math.prod(part.shape) for part in parts) - numbers
+    counted = (part.space for part in parts if isinstance(part.space, spaces.Discrete | spaces.MultiDiscrete))
+    return numbers + choices * max([2, *(int(categories(space)[0].max(initial=0)) for space in counted)])
+
+
 class Actions:
     def __init__(self, space: Space[Any]) -> None:
         self.space = space
@@ -32,6 +42,7 @@ class Actions:
         self.is_bounded = True
         self._nested = isinstance(space, spaces.Dict | spaces.Tuple)
         parts = leaves(space, "action")
+        check_actions(_values(parts))
         self._readers = [
             self._add_box(part.space) if isinstance(part.space, spaces.Box) else self._add_choices(part)
             for part in parts

@@ -1,5 +1,6 @@
 """Turns the environment's observations into one array for each leaf of the space."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from gymnasium import Space, spaces
 from kuberl_api.errors import InputError
 from kuberl_trainer.arrays import Array, Arrays
 from kuberl_trainer.environments.spaces import Leaf, categories, leaves
+from kuberl_trainer.sizes import check_observation
 from kuberl_trainer.user_code import UserCodeError
 
 # Arrays that travel with an observation, and that the encoder does not see.
@@ -24,11 +26,13 @@ class Observations:
         self.leaves = leaves(space, "observation")
         if len({leaf.name for leaf in self.leaves} - {MASK, MEMORY}) != len(self.leaves) or not self.leaves:
             raise InputError(f"spec.environment: {space} is empty, or the dotted names of two of its parts clash")
+        check_observation((leaf.shape for leaf in self.leaves), "spec.environment")
         self.parts = self.leaves
         if mask_shape is not None:
             paired = [replace(leaf, path=(0, *leaf.path)) for leaf in self.leaves]
             self.parts = [*paired, Leaf(MASK, (1,), spaces.Box(0, 1, mask_shape, np.bool_))]
         self._layout = [(leaf, leaf.name, leaf.space.dtype, leaf.shape) for leaf in self.parts]
+        self.row_bytes = sum(math.prod(shape) * np.dtype(dtype).itemsize for _, _, dtype, shape in self._layout)
         one_hot = (leaf for leaf in self.leaves if isinstance(leaf.space, spaces.Discrete | spaces.MultiDiscrete))
         self._categories = {leaf.name: categories(leaf.space) for leaf in one_hot}
 

@@ -17,6 +17,7 @@ from kuberl_trainer.filters import actions, arrays, images, rewards
 from kuberl_trainer.filters.base import ArrayFilter, Filter
 from kuberl_trainer.filters.late import LateFilters
 from kuberl_trainer.networks.ops import Ops, Tensor
+from kuberl_trainer.sizes import check_observation
 
 _OBSERVATION: dict[str, Callable[[Any], Filter]] = {
     "clip": arrays.Clip,
@@ -109,6 +110,7 @@ class Chain:
                     raise ValueError("it needs a Box")
                 for shape in shapes.values() if kind == "stack" else ():
                     images.require_channels_last(shape)
+            check_observation(((*shape, getattr(settings, "size", 1)) for shape in shapes.values()), field)
             if kind == "stack":
                 late.stacked |= dict.fromkeys(shapes, settings.size)
             else:

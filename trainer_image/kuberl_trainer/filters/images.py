@@ -10,6 +10,7 @@ from kuberl_trainer.arrays import Array
 from kuberl_trainer.environments.spaces import has_channels_first
 from kuberl_trainer.filters.base import ArrayFilter
 from kuberl_trainer.networks.ops import Ops, Tensor
+from kuberl_trainer.sizes import check_observation
 
 _LUMA = (0.299, 0.587, 0.114)
 
@@ -68,7 +69,9 @@ class RescaleToSize(_Blend):
             raise ValueError("it needs an image, of the shape (height, width) or (height, width, channels)")
         require_channels_last(box.shape)
         size = self.new_size(*box.shape[:2])
-        output = self.blended_box((*size, *box.shape[2:]))
+        shape = (*size, *box.shape[2:])
+        check_observation([shape], "spec.filters.observation")
+        output = self.blended_box(shape)
         self._passes = []
         for axis, new in enumerate(size):
             sources, shares = _taps(box.shape[axis], new, self.settings.interpolation)

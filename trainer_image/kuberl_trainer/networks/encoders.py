@@ -55,6 +55,8 @@ class _LeafEncoder:
         activation = "relu" if convolutions else str(settings.activation)
         self._dense = Mlp(f"{name}/dense", [self.size, *hidden], activation, initialize) if hidden else None
         self._flat_size, self.size = self.size, [self.size, *hidden][-1]
+        self.weight_count = sum(math.prod(shape) + shape[3] for _, shape, _ in self._convolutions)
+        self.weight_count += self._dense.weight_count if self._dense else 0
 
     def _choose_convolutions(
         self, own: list[Convolution] | None, shared: list[Convolution] | None
@@ -125,6 +127,7 @@ class Encoders:
             raise InputError("spec.network.convolutions: no part of the observation is an image")
         self._parts = [_LeafEncoder(f"{name}/{leaf.name}".rstrip("/"), leaf, settings, initialize) for leaf in leaves]
         self.size = sum(part.size for part in self._parts)
+        self.weight_count = sum(part.weight_count for part in self._parts)
 
     def initial_weights(self, random: np.random.Generator) -> Arrays:
         return {name: array for part in self._parts for name, array in part.initial_weights(random).items()}

@@ -48,6 +48,7 @@ class Mlp:
     ) -> None:
         self.layers = [(f"{name}/{index}/kernel", f"{name}/{index}/bias") for index in range(len(sizes) - 1)]
         self.shapes, self._activation, self._copies = list(pairwise(sizes)), activation, copies
+        self.weight_count = (copies or 1) * sum((inputs + 1) * outputs for inputs, outputs in self.shapes)
         self._activated = len(self.layers) - (output is not None)
         self._initializers = [hidden] * self._activated + ([output] if output else [])
 
@@ -73,6 +74,7 @@ class Lstm:
 
     def __init__(self, name: str, inputs: int, size: int) -> None:
         self._inputs, self.size = inputs, size
+        self.weight_count = 4 * size * (inputs + size + 1)
         self._kernel, self._recurrent, self._bias = (f"{name}/{part}" for part in ("kernel", "recurrent", "bias"))
 
     def initial_weights(self, random: np.random.Generator) -> Arrays:

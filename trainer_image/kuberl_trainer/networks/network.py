@@ -13,6 +13,7 @@ from kuberl_trainer.networks.layers import Initializer, Lstm, Mlp, uniform
 from kuberl_trainer.networks.lazy_tensorflow import tf
 from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors, tensorflow_ops
 from kuberl_trainer.problem import Problem
+from kuberl_trainer.sizes import check_weights
 
 
 class Torso:
@@ -29,12 +30,17 @@ class Torso:
         self._lstm = settings.recurrent and Lstm(f"{name}/lstm", self._encoder.size, settings.recurrent.chosen[1].size)
         self.size = (self._lstm or self._encoder).size
         self.memory_size = 2 * self.size if self._lstm else 0
+        # With the heads made so far. A Keras model has made its own, and is counted with all initial weights.
+        self._weight_count = sum(getattr(part, "weight_count", 0) for part in (self._encoder, self._lstm))
 
     def head(
         self, name: str, outputs: int, output: Initializer, more_inputs: int = 0, copies: int | None = None
     ) -> Mlp:
         sizes: Sequence[int] = [self.size + more_inputs, *(self._settings.hidden or ()), outputs]
-        return Mlp(name, sizes, str(self._settings.activation), self._initialize, output, copies)
+        head = Mlp(name, sizes, str(self._settings.activation), self._initialize, output, copies)
+        self._weight_count += head.weight_count
+        check_weights(self._weight_count)
+        return head
 
     def initial_weights(self, random: np.random.Generator) -> Arrays:
         return self._encoder.initial_weights(random) | (self._lstm.initial_weights(random) if self._lstm else {})

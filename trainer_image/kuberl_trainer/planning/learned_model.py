@@ -18,6 +18,7 @@ from kuberl_trainer.networks.ops import NUMPY, Ops, Tensor, Tensors, tensorflow_
 from kuberl_trainer.planning.driver import Asking, Request
 from kuberl_trainer.planning.world import Position, World
 from kuberl_trainer.problem import Problem
+from kuberl_trainer.sizes import check_weights
 
 # Running means and mean squares of the observation, of its change and of the reward. No gradient moves them.
 MOMENTS = "moments/all"
@@ -39,6 +40,7 @@ class Dynamics:
         self.is_masked = problem.spec.environment.action_mask is not None
         outputs = self._size + 2 + self._actions * self.is_masked
         self._layers = Mlp("model", [self._size + self._actions, *settings.hidden, outputs], "relu", uniform, uniform)
+        check_weights(self._layers.weight_count, f"spec.agent.{problem.spec.agent.chosen[0]}.model.learned")
 
     def initial_weights(self, random: np.random.Generator) -> Arrays:
         moments = np.zeros((2, 2 * self._size + 1), np.float32)

@@ -1,12 +1,10 @@
 """Refuses at the start a replay that would outgrow the trainer's memory hours later."""
 
-import math
 import os
 from pathlib import Path
 
 from kuberl_api.errors import InputError
 from kuberl_trainer.agents.base import Agent
-from kuberl_trainer.environments.spaces import Leaf
 
 # The reward, the flags, the links and the priority.
 _BOOKKEEPING_BYTES = 57
@@ -28,7 +26,7 @@ def memory_limit(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
 def replay_bytes(agent: Agent) -> int:
     assert agent.replay_settings is not None
     actions = 8 * len(agent.problem.actions.choice_sizes) + 4 * agent.problem.actions.continuous_size
-    row = _bytes(agent.problem.frames.parts) + 4 * agent.memory_size + actions + _BOOKKEEPING_BYTES
+    row = agent.problem.frames.row_bytes + 4 * agent.memory_size + actions + _BOOKKEEPING_BYTES
     return row * agent.replay_settings.capacity
 
 
@@ -38,7 +36,7 @@ def check_replay_fits(agent: Agent) -> None:
         return
     full = replay_bytes(agent)
     # A burst's samples are gathered, stacked and handed to TensorFlow at once.
-    burst = 2 * agent.sampled_rows * _bytes(agent.problem.observations.parts)
+    burst = 2 * agent.sampled_rows * agent.problem.observations.row_bytes
     needed = full * (_COPIES_WITH_CHECKPOINTS if settings.checkpoint else 1) + burst + _TENSORFLOW_BYTES
     if needed > (limit := memory_limit()):
         copies = f", {_COPIES_WITH_CHECKPOINTS} times over for its checkpoints" if settings.checkpoint else ""
@@ -47,7 +45,3 @@ def check_replay_fits(agent: Agent) -> None:
             f"limit is {limit / 1e9:.1f} GB. The full replay takes {full / 1e9:.1f} GB{copies}, and one update's "
             f"samples {burst / 1e9:.1f} GB. Lower replay.capacity or stepsPerUpdate, or raise the memory limit."
         )
-
-
-def _bytes(leaves: list[Leaf]) -> int:
-    return sum(math.prod(leaf.shape) * (leaf.space.dtype.itemsize if leaf.space.dtype else 8) for leaf in leaves)

@@ -16,7 +16,6 @@ from kuberl_trainer.defaults import with_defaults
 from kuberl_trainer.hooks.user import user_hooks
 from kuberl_trainer.networks.compiling import prepare_for
 from kuberl_trainer.networks.lazy_tensorflow import load_tensorflow
-from kuberl_trainer.replay.memory import check_replay_fits
 from kuberl_trainer.run_folder import description
 from kuberl_trainer.run_folder.attempts import Attempt, Origin
 from kuberl_trainer.run_folder.checkpoints import list_checkpoints
@@ -28,6 +27,7 @@ from kuberl_trainer.training.faults import Faults, shorten
 from kuberl_trainer.training.launch import Launch
 from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.training.recorder import Recorder
+from kuberl_trainer.training.room import check_room
 from kuberl_trainer.training.start import final_result, find_start
 from kuberl_trainer.training.tally import Tally
 from kuberl_trainer.training.trainer import Trainer
@@ -73,7 +73,7 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str]) -> Result:
         problem = building.probe_problem(spec)
         agent = make_agent(problem)
         agent.check_environment()
-    check_replay_fits(agent)
+    check_room(agent)
     hooks = user_hooks(spec.hooks)
     start = find_start(launch, agent)
     tally = Tally(monitor.run, start.snapshot.progress)

@@ -1,0 +1,35 @@
+"""The largest spaces and networks. Each is checked from its shape, before any array of that shape is made."""
+
+import math
+from collections.abc import Iterable
+
+from kuberl_api.errors import InputError
+
+# A 4K colour picture, or five in Full HD.
+MAX_OBSERVATION_VALUES = 2**25
+MAX_ACTION_VALUES = 2**20
+# As float32, they fit one message to a worker.
+MAX_WEIGHTS = 250_000_000
+
+
+def check_observation(shapes: Iterable[tuple[int, ...]], field: str) -> None:
+    if (values := sum(map(math.prod, shapes))) > MAX_OBSERVATION_VALUES:
+        raise InputError(
+            f"{field}: an observation would have {values:,} values, and the limit is {MAX_OBSERVATION_VALUES:,}. "
+            "Make it smaller with filters such as rescaleToSize, crop or select."
+        )
+
+
+def check_actions(values: int) -> None:
+    if values > MAX_ACTION_VALUES:
+        raise InputError(
+            f"spec.environment: the action space has {values:,} values, and the limit is {MAX_ACTION_VALUES:,}"
+        )
+
+
+def check_weights(count: int, field: str = "spec.network") -> None:
+    if count > MAX_WEIGHTS:
+        raise InputError(
+            f"{field}: it would have at least {count:,} weights, and the limit is {MAX_WEIGHTS:,}. "
+            "Take narrower layers, or make the observation smaller with filters."
+        )
