@@ -17,7 +17,7 @@ def told() -> Iterator[None]:
     """It goes around a whole command, so it is also where NumPy's threads are set, before NumPy loads."""
     from kuberl_trainer.cpus import keep_numpy_on_one_thread
     from kuberl_trainer.run_folder import SupersededError
-    from kuberl_trainer.stores.base import StoreError, StoreRefusedError
+    from kuberl_trainer.stores.base import NO_ROOM, StoreError, StoreRefusedError
     from kuberl_trainer.user_code import UserCodeError
 
     keep_numpy_on_one_thread()
@@ -35,6 +35,11 @@ def told() -> Iterator[None]:
         if error.name not in _NOT_IN_PODS:
             raise
         message, status = f"this needs {error.name}, which a trainer's image leaves out. Use your own machine.", 2
+    except OSError as error:
+        if error.errno not in NO_ROOM and "No usable temporary directory" not in str(error):
+            raise
+        where = error.filename or "the output or a temporary file"
+        message, status = f"cannot write {where}: {error.strerror}. Make room, or set TMPDIR to another folder.", 1
     except KeyboardInterrupt:
         sys.exit(130)
     click.echo(printable(f"Error: {message}"), err=True)

@@ -1,8 +1,10 @@
 """`kuberl export`."""
 
 import contextlib
+import errno
 import json
 import logging
+import os
 import shutil
 import sys
 import tempfile
@@ -16,6 +18,7 @@ from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.export import formats
 from kuberl_trainer.export.graph import PolicyGraph, refuse_custom_filters
 from kuberl_trainer.export.signature import ACTION_MASK, STATE
+from kuberl_trainer.networks.lazy_tensorflow import tf
 
 
 def export_run(run: str, out: Path, model_format: str, checkpoint: str) -> str:
@@ -28,7 +31,12 @@ def export_run(run: str, out: Path, model_format: str, checkpoint: str) -> str:
         agent = trained.agent()
         graph = PolicyGraph(agent, trained.weights)
         description = _describe(trained, agent, graph)
-        formats.WRITERS[model_format](graph, Path(scratch))
+        try:
+            formats.WRITERS[model_format](graph, Path(scratch))
+        except tf.errors.OpError as error:
+            if os.strerror(errno.ENOSPC) not in error.message:
+                raise
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), scratch) from None
         marker = f"{model_format}.json"
         Path(scratch, marker).write_text(json.dumps(description, indent=2) + "\n")
         _move_in(Path(scratch), out, marker)
@@ -75,11 +83,16 @@ def _move_in(scratch: Path, out: Path, marker: str) -> None:
         if theirs and marker not in theirs:
             raise InputError(f"{out} already has {min(theirs)}, which KubeRL did not export. Choose another --out.")
         out.mkdir(parents=True, exist_ok=True)
-        for made in sorted(scratch.rglob("*")):  # Not copytree, which would give `out` the scratch's private mode.
-            target = out / made.relative_to(scratch)
-            if made.is_dir():
-                target.mkdir(exist_ok=True)
-            else:
-                shutil.copyfile(made, target)
+        # All is copied before anything is replaced, so that a full disk leaves the earlier export whole.
+        with tempfile.TemporaryDirectory(prefix=".kuberl-", dir=out) as folder:
+            made = [path.relative_to(scratch) for path in sorted(scratch.rglob("*"))]
+            files = {path: Path(folder, str(number)) for number, path in enumerate(made) if (scratch / path).is_file()}
+            for path, copy in files.items():
+                shutil.copyfile(scratch / path, copy)
+            for path in made:
+                if path in files:
+                    files[path].replace(out / path)
+                else:
+                    (out / path).mkdir(exist_ok=True)
     except OSError as error:
         raise InputError(f"--out {out} cannot be written: {error.strerror or error}") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kuberl_trainer.stores.base import StoreError, StoreRefusedError
+from kuberl_trainer.stores.base import StoreError, StoreFullError, StoreRefusedError
 from kuberl_trainer.stores.folder import FolderStore
 
 KILLED_IN_A_WRITE = """
@@ -85,7 +85,7 @@ def test_a_stale_nfs_handle_is_opened_again_and_never_looks_empty(tmp_path, monk
     assert caught.type is StoreError
 
 
-@pytest.mark.parametrize(("code", "expected"), [(errno.EROFS, StoreRefusedError), (errno.ENOSPC, StoreError)])
+@pytest.mark.parametrize(("code", "expected"), [(errno.EROFS, StoreRefusedError), (errno.ENOSPC, StoreFullError)])
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path, monkeypatch, code, expected):
     store = FolderStore(tmp_path)
     store.put("a", b"old")

@@ -16,7 +16,7 @@ from kuberl_trainer.run_folder.attempts import Attempt
 from kuberl_trainer.run_folder.checkpoints import Checkpoint, checkpoint_name, write_checkpoint
 from kuberl_trainer.run_folder.history import SERIES, Row, Segments, Series
 from kuberl_trainer.state import Snapshot
-from kuberl_trainer.stores.base import StoreError
+from kuberl_trainer.stores.base import StoreError, StoreFullError
 
 log = logging.getLogger(__name__)
 
@@ -112,7 +112,7 @@ class Writer:
                 self._write_all()
             except StoreError as error:
                 if self.store_error is None:
-                    log.warning("The data store is unavailable; training goes on, and writing is retried: %s", error)
+                    log.warning("The data store is unavailable, and the run cannot end until it is back: %s", error)
                     self.store_error = str(error)
                 time.sleep(pause := min(2 * pause, _LONGEST_PAUSE_SECONDS))
             except Exception as error:
@@ -157,7 +157,11 @@ class Writer:
             del self._sealed[key]
 
     def _write_checkpoint(self, wanted: _Wanted) -> None:
-        checkpoint = write_checkpoint(self._attempt, wanted.name, wanted.snapshot, wanted.evaluation_return)
+        try:
+            checkpoint = write_checkpoint(self._attempt, wanted.name, wanted.snapshot, wanted.evaluation_return)
+        except StoreFullError:
+            retention.prune(self._attempt, self._kept)  # Its first files would take what room there is.
+            raise
         others = [other for other in self._kept if other.name != checkpoint.name]  # This may be a retry.
         self._kept = retention.to_keep([*others, checkpoint], self._settings)
         retention.prune(self._attempt, self._kept)

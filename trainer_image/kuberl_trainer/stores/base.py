@@ -1,11 +1,13 @@
 """The interface of every data store."""
 
+import errno
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
 # How long a remote store may be silent before an operation fails.
 TIMEOUT_SECONDS = 10.0
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class StoreError(Exception):
@@ -14,6 +16,10 @@ class StoreError(Exception):
 
 class StoreRefusedError(StoreError):
     """The store answered, and said no: wrong keys, no such bucket, a read-only folder."""
+
+
+class StoreFullError(StoreError):
+    """The disk has no room for it. Deleting still works."""
 
 
 class Store(ABC):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, TypeVar
 
-from kuberl_trainer.stores.base import Store, StoreError, StoreRefusedError
+from kuberl_trainer.stores.base import NO_ROOM, Store, StoreError, StoreFullError, StoreRefusedError
 
 T = TypeVar("T")
 
@@ -17,6 +17,7 @@ _UNFINISHED = ".unfinished-"
 # An NFS client gives this name to a deleted file that is still open.
 _HIDDEN = (_UNFINISHED, ".nfs")
 _REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.EISDIR, errno.ENAMETOOLONG)
+_KINDS = dict.fromkeys(_REFUSALS, StoreRefusedError) | dict.fromkeys(NO_ROOM, StoreFullError)
 # Another thread or process removed an empty folder or an unfinished file, or on NFS replaced what we had open.
 _RACES = (errno.ENOENT, errno.EEXIST, errno.ESTALE)
 _TRIES = 10
@@ -115,7 +116,7 @@ class FolderStore(Store):
             except OSError as error:
                 tries += 1
                 if error.errno not in _RACES or tries == _TRIES:
-                    kind = StoreRefusedError if error.errno in _REFUSALS else StoreError
+                    kind = _KINDS.get(error.errno or 0, StoreError)
                     raise kind(f"cannot {verb} {Path(self.location, key)}: {error.strerror}") from None
 
 
