@@ -12,7 +12,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as array_strategies
 
-from kuberl_api.errors import InputError
 from kuberl_api.report import Progress
 from kuberl_trainer.arrays import MalformedError, to_bytes
 from kuberl_trainer.hooks.base import Run
@@ -105,9 +104,5 @@ def test_a_damaged_checkpoint_is_never_taken_for_a_whole_one(data):
             write_checkpoint(attempt, name := checkpoint_name(attempt.name, steps, steps), snapshot, None)
         file = sorted(Path(folder, "checkpoints", name).iterdir())[data.draw(st.integers(0, 3))]
         file.write_bytes(data.draw(damaged(file.read_bytes())))
-        try:
-            checkpoint, snapshot, _ = load_checkpoint(store)
-        except InputError as error:
-            assert "has format version" in str(error)
-        else:
-            assert [*snapshot.weights["w"], *snapshot.components["own"]["m"]] == [checkpoint.progress.steps] * 3
+        checkpoint, snapshot, _ = load_checkpoint(store)
+        assert [*snapshot.weights["w"], *snapshot.components["own"]["m"]] == [checkpoint.progress.steps] * 3

@@ -40,7 +40,7 @@ def test_a_folder_gives_its_runs_once_each_and_says_which_it_cannot_show():
     *left_out, wrote = report("runs", "./runs/é one/", "--out", "new/page.html").stdout.splitlines()
 
     assert wrote.startswith("Wrote new/page.html: 2 runs in 1 group")
-    assert left_out[0].startswith("Left out: runs/damaged: the history under metrics/ is damaged")
+    assert left_out[0].startswith(f"Left out: runs/damaged/metrics/training/{damaged.name}-000002.jsonl is missing")
     assert left_out[1:] == ["Left out: runs/failed failed before it trained: no module"]
     assert "runs/failed failed before it trained" in Path("new/page.html").read_text()
     assert "there is no run to show. runs/failed failed" in report("runs/failed").stderr

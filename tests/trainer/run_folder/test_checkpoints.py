@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pytest
@@ -52,6 +53,7 @@ def flip_last_byte(data):
         ("manifest.json", lambda data: data[:-9]),
         ("manifest.json", lambda data: b"[]"),
         ("manifest.json", lambda data: data.replace(b'"steps": 20', b'"steps": 21')),
+        ("manifest.json", lambda data: data.replace(b'"formatVersion": 1', b'"formatVersion": 9')),
     ],
 )
 def test_a_damaged_checkpoint_gives_way_to_the_one_before_with_a_warning(store, scribe, caplog, file, damage):
@@ -81,7 +83,9 @@ def test_an_unfinished_checkpoint_is_passed_over_and_later_removed(store, scribe
 def test_a_newer_format_is_refused_by_name(store, scribe):
     scribe(store).reach(10).reach(20)
     newest = list_checkpoints(store)[-1]
-    store.put(newest.key("manifest.json"), json.dumps({"formatVersion": 99}).encode())
+    checksum = hashlib.sha256(b'{"formatVersion": 99, "new": [1.5]}').hexdigest()  # As docs/runs.md says.
+    manifest = {"new": [1.5], "formatVersion": 99, "checksum": f"sha256:{checksum}"}
+    store.put(newest.key("manifest.json"), json.dumps(manifest, indent=2).encode())
     with pytest.raises(InputError, match=f"{newest.name} has format version 99"):
         load_checkpoint(store)
 

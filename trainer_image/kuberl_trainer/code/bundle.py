@@ -3,7 +3,6 @@
 import io
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -61,8 +60,11 @@ def unpack(archive: bytes, source: str) -> Bundle:
                 return gather(((m.filename.replace("\\", "/"), zipped.open(m)) for m in members), source)
         with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
             return gather(((m.name, file) for m in tar if m.isfile() and (file := tar.extractfile(m))), source)
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, RuntimeError) as error:
-        raise InputError(f"{source}: not a readable zip or tar archive: {str(error).splitlines()[0]}") from None
+    except InputError:
+        raise
+    except Exception as error:  # Damage makes these libraries raise almost anything.
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise InputError(f"{source}: not a readable zip or tar archive: {cause}") from None
 
 
 def pack(bundle: Bundle) -> bytes:

@@ -1,5 +1,11 @@
 """The layout of a run folder, which is the same in every store. docs/runs.md describes it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kuberl_api.errors import InputError
+from kuberl_trainer.stores.base import Store
+
 EXPERIMENT = "experiment.yaml"
 NETWORK = "network.txt"
 RESULT = "result.json"
@@ -9,3 +15,12 @@ FOLDERS = ("attempts/", "checkpoints/", "code/", "errors/", "logs/", "metrics/",
 
 class SupersededError(Exception):
     """Another trainer has taken the run over, so this one must stop."""
+
+
+@contextmanager
+def reading(store: Store, key: str, advice: str = "") -> Iterator[None]:
+    """Around the parsing of a JSON file that has no checksum."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+        raise InputError(f"{store.location}/{key} is missing or damaged.{advice}") from None

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from kuberl_api.report import Result
 from kuberl_trainer import run_folder
-from kuberl_trainer.run_folder import SupersededError
+from kuberl_trainer.run_folder import SupersededError, reading
 from kuberl_trainer.stores.base import Store
 
 ATTEMPT = r"\d{6}-[0-9a-f]{6}"
@@ -45,8 +45,14 @@ def read_result(store: Store) -> Result | None:
 
 
 def read_origin(store: Store, attempt: str) -> Origin | None:
-    origin = json.loads(store.get(f"attempts/{attempt}/start.json") or b"{}").get("resumedFrom")
-    return None if origin is None else Origin(origin["attempt"], origin["steps"])
+    key = f"attempts/{attempt}/start.json"
+    with reading(store, key):
+        match json.loads(store.get(key) or b"")["resumedFrom"]:
+            case None:
+                return None
+            case {"attempt": str(earlier), "steps": int(steps)} if earlier < attempt:  # So they form no ring.
+                return Origin(earlier, steps)
+        raise ValueError
 
 
 class Attempt:

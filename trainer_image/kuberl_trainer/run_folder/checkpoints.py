@@ -152,19 +152,19 @@ def _candidates(store: Store, checkpoints: list[Checkpoint], which: str) -> list
 
 
 def _read_manifest(store: Store, name: str) -> dict[str, Any]:
+    """The checksum comes first, or a damaged digit would pass for a newer format."""
     try:
         manifest: dict[str, Any] = json.loads(store.get(f"checkpoints/{name}/{MANIFEST}") or b"")
-        version = manifest["formatVersion"]
-        newer = version > FORMAT_VERSION
-    except (ValueError, TypeError, KeyError, RecursionError):
+        is_whole = manifest.pop("checksum") == _own_checksum(manifest)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise MalformedError(f"{MANIFEST} is unreadable") from None
-    if newer:
+    if not is_whole:
+        raise MalformedError(f"{MANIFEST} does not match its checksum")
+    if (version := manifest["formatVersion"]) > FORMAT_VERSION:
         raise InputError(
             f"{store.location}: checkpoint {name} has format version {version}, and this KubeRL reads up to "
             f"{FORMAT_VERSION}. Upgrade KubeRL."
         )
-    if manifest.pop("checksum", None) != _own_checksum(manifest):
-        raise MalformedError(f"{MANIFEST} does not match its checksum")
     return manifest
 
 
@@ -173,4 +173,5 @@ def _checksum(data: bytes) -> str:
 
 
 def _own_checksum(manifest: dict[str, Any]) -> str:
+    """No later format may change this rule: an older KubeRL would take its checkpoints for damaged, and prune them."""
     return _checksum(json.dumps(manifest, sort_keys=True).encode())

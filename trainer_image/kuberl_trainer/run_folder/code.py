@@ -5,6 +5,7 @@ import json
 
 from kuberl_api.errors import InputError
 from kuberl_trainer.code.bundle import Bundle, gather
+from kuberl_trainer.run_folder import reading
 from kuberl_trainer.run_folder.attempts import Attempt, attempts_with
 from kuberl_trainer.stores.base import Store
 
@@ -22,8 +23,9 @@ def read_code(store: Store) -> Bundle | None:
             raise InputError(f"{store.location}: code/{name} is missing")
         return io.BytesIO(data)
 
-    names = json.loads(store.get(f"attempts/{attempts[-1]}/{_LIST}") or b"[]")
-    return gather(((name, content(name)) for name in names), f"{store.location}/code")
+    key = f"attempts/{attempts[-1]}/{_LIST}"
+    with reading(store, key, " It must be a JSON list of the files under code/."):
+        return gather(((name, content(name)) for name in json.loads(store.get(key) or b"")), f"{store.location}/code")
 
 
 def write_code(attempt: Attempt, bundle: Bundle, earlier: Bundle | None) -> None:

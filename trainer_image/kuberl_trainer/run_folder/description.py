@@ -10,7 +10,7 @@ from kuberl_api.manifest import parse_experiment, read_document
 from kuberl_trainer import run_folder
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.arrays import Arrays
-from kuberl_trainer.run_folder.attempts import read_newest
+from kuberl_trainer.run_folder.attempts import attempts_with, read_newest
 from kuberl_trainer.stores.base import Store
 
 _SECRET_NAME = re.compile("SECRET|PASSWORD|PASSWD|TOKEN|CREDENTIAL|(^|_)KEY(_ID)?$", re.IGNORECASE)
@@ -47,7 +47,8 @@ def read_experiment(store: Store) -> RLExperiment | None:
     try:
         return None if data is None else parse_experiment(read_document(data))
     except InputError as error:
-        raise InputError(f"{store.location}/{run_folder.EXPERIMENT}: {error}") from None
+        newest = attempts_with(store, run_folder.EXPERIMENT)[-1]
+        raise InputError(f"{store.location}/attempts/{newest}/{run_folder.EXPERIMENT}: {error}") from None
 
 
 def defining_fields(spec: Spec) -> dict[str, Any]:

@@ -6,6 +6,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from pydantic import TypeAdapter
+
+from kuberl_api.schema import MAX_COUNT
+from kuberl_trainer.run_folder import reading
 from kuberl_trainer.run_folder.attempts import attempts_with, read_origin
 from kuberl_trainer.stores.base import Store
 
@@ -15,6 +19,7 @@ SERIES: tuple[Series, ...] = ("training", "evaluation")
 Row = Mapping[str, float]
 # Before a phase's name, in a training row: the trainer's seconds in that phase so far.
 PHASE_PREFIX = "seconds/"
+_ROW = TypeAdapter(dict[str, float])
 
 
 class Segments:
@@ -61,9 +66,16 @@ def read_history(store: Store, series: Series = "training") -> list[Row]:
     by_steps: dict[float, Row] = {}
     attempt, limit = attempts[-1] if attempts else None, math.inf
     while attempt is not None:
-        segments = [store.get(key) or b"" for key in keys if key.startswith(f"metrics/{series}/{attempt}-")]
-        rows = [json.loads(line) for segment in segments for line in segment.splitlines()]
+        rows = [row for key in keys if key.startswith(f"metrics/{series}/{attempt}-") for row in _rows(store, key)]
         by_steps = {row["steps"]: row for row in rows if row["steps"] <= limit} | by_steps
         origin = read_origin(store, attempt)
         attempt, limit = (origin.attempt, min(limit, origin.steps)) if origin else (None, limit)
     return [by_steps[steps] for steps in sorted(by_steps)]
+
+
+def _rows(store: Store, key: str) -> list[Row]:
+    with reading(store, key, " Delete it to do without its rows."):
+        rows = [_ROW.validate_json(line, strict=True) for line in (store.get(key) or b"").splitlines()]
+        if not all(0 <= row["steps"] <= MAX_COUNT for row in rows):
+            raise ValueError
+        return [row | {"steps": int(row["steps"])} for row in rows]
