@@ -26,6 +26,10 @@ def told() -> Iterator[None]:
         return
     except (InputError, StoreRefusedError) as error:
         message, status = str(error), 2
+    except PermissionError as error:  # Even asking whether a path exists raises it, below a closed folder.
+        if error.filename is None:
+            raise
+        message, status = f"cannot use {error.filename}: {error.strerror}. Get the right, or choose another place.", 2
     except (StoreError, SupersededError) as error:
         message, status = str(error), 1
     except UserCodeError as error:

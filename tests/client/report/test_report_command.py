@@ -1,3 +1,4 @@
+import errno
 import json
 import re
 import resource
@@ -61,6 +62,15 @@ def test_bad_input_is_one_message_and_the_earlier_report_stays(arguments, messag
     Path("folder.html").mkdir()
     outcome = report(*arguments)
     assert (outcome.exit_code, message in outcome.stderr, Path("report.html").read_text()) == (2, True, "earlier")
+
+
+def test_a_folder_that_is_closed_to_the_user_is_one_message(monkeypatch):
+    def refuse(path):  # No mode would keep root out.
+        raise PermissionError(errno.EACCES, "Permission denied", str(path))
+
+    monkeypatch.setattr("kuberl.report.sweeps.is_sweep_folder", refuse)
+    outcome = report("runs")
+    assert (outcome.exit_code, outcome.stderr.startswith("Error: cannot use runs: Permission denied.")) == (2, True)
 
 
 def test_a_write_that_fails_halfway_leaves_the_earlier_report_and_nothing_else():
