@@ -43,7 +43,7 @@ jobs:
         with: {version: v4.2.0}
       - if: matrix.targets == 'test-cluster'
         uses: helm/kind-action@v1
-        with: {version: v0.30.0, cluster_name: kind} # Kubernetes 1.34
+        with: {version: v0.30.0, kubectl_version: v1.34.3, cluster_name: kind} # This kind runs Kubernetes 1.34.
       - if: matrix.targets == 'test-cluster'
         name: Give kind the images
         run: |
