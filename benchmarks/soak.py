@@ -54,7 +54,8 @@ def disturb(trainers: list[psutil.Popen], minutes: float) -> tuple[list[list[tup
     while time.monotonic() < end:
         time.sleep(SECONDS_BETWEEN_FAULTS)
         for trainer, own in zip(trainers, samples, strict=True):
-            own.append((trainer.memory_info().rss / 1e6, trainer.num_threads(), trainer.num_fds()))
+            memory = trainer.memory_info()  # Without mapped files, whose eviction would hide a leak.
+            own.append(((memory.rss - memory.shared) / 1e6, trainer.num_threads(), trainer.num_fds()))
         with contextlib.suppress(psutil.NoSuchProcess):
             for worker in [worker for worker, until in frozen.items() if until < time.monotonic()]:
                 del frozen[worker]

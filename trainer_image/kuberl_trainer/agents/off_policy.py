@@ -144,7 +144,6 @@ class OffPolicyLearner(Learner):
             return np.full(len(numbers), settings.target_update.rate, np.float32)
         period = max(1, round((every.steps or every.updates * settings.steps_per_update) * settings.replay_ratio))
         # Counted as if the warm-up had earned its steps too, so that a copy for each update falls at the update's end.
-        # A policy from just after a copy is in mid-leap towards its new targets, and plays worse.
         skipped = math.ceil(settings.warmup_steps * settings.replay_ratio - 1e-9)
         return np.asarray((skipped + numbers) % period == 0, np.float32)
 
