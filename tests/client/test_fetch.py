@@ -14,7 +14,8 @@ from kuberl_trainer.stores.base import StoreError, StoreRefusedError
 from kuberl_trainer.stores.folder import FolderStore
 from tests.support.command import ROOT
 
-CHECKPOINT = "checkpoints/000001-dc60c2-0000000000020224-000002"
+RUN = ROOT / "tests/fixtures/format-1"
+[CHECKPOINT] = (str(folder.relative_to(RUN)) for folder in RUN.glob("checkpoints/*"))
 
 
 class Source(FolderStore):
@@ -35,7 +36,7 @@ class Source(FolderStore):
 
 @pytest.fixture
 def source(tmp_path, monkeypatch):
-    source = Source(shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "source"))
+    source = Source(shutil.copytree(RUN, tmp_path / "source"))
     monkeypatch.setattr("kuberl.runs.open_location", lambda run: source if "://" in run else FolderStore(Path(run)))
     monkeypatch.setattr("os.fsync", lambda _: None)
     return source

@@ -90,7 +90,7 @@ def test_the_table_gives_each_runs_state_and_the_groups_mean(page):
         return page.locator("tr.run").filter(has=page.locator(f"[title$='{name}']"))
 
     for name, words in {
-        "real": ["Too early to tell", "Not known", "159.5", "20,224"],
+        "real": ["Too early to tell", "Workers", "147.5", "20,224"],
         "seed 0": ["Levelled off", "Workers", "Succeeded"],
         "seed 1": ["2 attempts", "60,000"],
         "seed 2": ["Improving", "Failed", "HookError", "of 60,000"],
