@@ -68,6 +68,12 @@ def test_a_damaged_record(key, data):
         assert all(isinstance(value, int | float) for row in rows for value in row.values())
 
 
+@pytest.mark.parametrize("name", ["a" * 2000, "../attempts"], ids=["long", "outside"])
+def test_a_listed_name_that_is_no_file_of_the_code_is_not_read(name):
+    with pytest.raises(InputError, match=f"code/{name} is missing"):
+        read({f"attempts/{SECOND}/code.json": json.dumps([name]).encode()})
+
+
 @pytest.mark.parametrize(
     ("index", "text"),
     [

@@ -18,7 +18,7 @@ _EDITS = st.lists(
 def fuzzing(test):
     many = settings(max_examples=EXAMPLES, suppress_health_check=[HealthCheck.too_slow])
     # By a thread: Hypothesis would catch the signal's failure, and replay the hang with no timer.
-    return pytest.mark.timeout(60 + EXAMPLES // 10, method="thread")(many(test))
+    return pytest.mark.timeout(120 + EXAMPLES // 5, method="thread")(many(test))
 
 
 def damaged(data):

@@ -18,7 +18,7 @@ class SupersededError(Exception):
 
 
 @contextmanager
-def reading(store: Store, key: str, advice: str = "") -> Iterator[None]:
+def reading(store: Store, key: str, advice: str) -> Iterator[None]:
     """Around the parsing of a JSON file that has no checksum."""
     try:
         yield

@@ -46,7 +46,7 @@ def read_result(store: Store) -> Result | None:
 
 def read_origin(store: Store, attempt: str) -> Origin | None:
     key = f"attempts/{attempt}/start.json"
-    with reading(store, key):
+    with reading(store, key, ' With {"resumedFrom": null} in it, the history begins at that attempt.'):
         match json.loads(store.get(key) or b"")["resumedFrom"]:
             case None:
                 return None

@@ -17,8 +17,10 @@ def read_code(store: Store) -> Bundle | None:
     if not attempts:
         return None
 
+    stored = set(store.list("code/"))
+
     def content(name: str) -> io.BytesIO:
-        data = store.get(f"code/{name}")
+        data = store.get(f"code/{name}") if f"code/{name}" in stored else None  # A damaged name could lead anywhere.
         if data is None:
             raise InputError(f"{store.location}: code/{name} is missing")
         return io.BytesIO(data)
