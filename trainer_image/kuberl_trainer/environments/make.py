@@ -90,7 +90,7 @@ def _advice(missing: str) -> str:
     extra = next((extra for word, extra in _EXTRAS.items() if word in missing.lower().split(" is ")[0]), None)
     if extra is None:
         return f"a library: {missing}"
-    return f"KubeRL's extra: pip install '.[{extra}]', or build the image with --build-arg EXTRAS={extra}"
+    return f"KubeRL's extra {extra}: in a clone, pip install '.[{extra}]', or for an image --build-arg EXTRAS={extra}"
 
 
 def _check_style(env: object, field: str) -> None:

@@ -13,7 +13,7 @@ ONNX_OPSET = 17
 
 def require_libraries(model_format: str) -> None:
     if model_format == "onnx" and importlib.util.find_spec("tf2onnx") is None:
-        raise InputError("--format onnx needs KubeRL's extra: pip install '.[onnx]'")
+        raise InputError("--format onnx needs KubeRL's extra onnx: in a clone, pip install '.[onnx]'")
 
 
 def write_saved_model(graph: PolicyGraph, folder: Path) -> None:

@@ -34,7 +34,7 @@ def work(
             with Connection(address, credential) as connection:
                 _serve(connection, hello, debug)
         except DisconnectedError as error:
-            if str(error) != last_reason:
+            if str(error) != last_reason and not stop.is_set():
                 last_reason = str(error)
                 log.log(logging.ERROR if error.refused else logging.INFO, "Waiting for the trainer: %s", error)
         stop.wait(_RETRY_SECONDS)
