@@ -3,6 +3,7 @@
 It needs what the cluster tests need, and writes benchmarks/results/chaos.json.
 """
 
+import statistics
 import sys
 import tempfile
 from collections import Counter
@@ -40,7 +41,8 @@ def main(seeds: list[int]) -> None:
     rows = []
     for kind in MIX:
         _, seconds, pauses = zip(*(recovery for recovery in recoveries if recovery.fault == kind.__name__), strict=True)
-        rows.append([kind.__name__.replace("_", " ").capitalize(), len(seconds), spread(pauses), spread(seconds)])
+        name = kind.__name__.replace("_", " ").capitalize()
+        rows.append([name, len(seconds), f"{statistics.median(pauses):.0f}", spread(seconds)])
     print_table(["Fault", "Times", "Training pauses for, s", "All is whole after, s"], rows)
 
 

@@ -16,6 +16,7 @@ class Recovery(NamedTuple):
     # From the fault until both experiments have all their workers, and a new checkpoint.
     seconds: float
     # The longest gap meanwhile between two updates that a run kept, so work that was done again counts too.
+    # The next fault can undo the last seconds of this one's and so lengthen it: only a median says something.
     pause: float
 
 
