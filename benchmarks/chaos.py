@@ -3,7 +3,6 @@
 It needs what the cluster tests need, and writes benchmarks/results/chaos.json.
 """
 
-import statistics
 import sys
 import tempfile
 from collections import Counter
@@ -31,7 +30,7 @@ def main(seeds: list[int]) -> None:
             folder, kinds = Path(tempfile.mkdtemp(dir=scratch)), list(Counter(MIX).elements())
             try:
                 results[f"seed {seed}"] = storm(namespace, release, minio, folder, seed, kinds)
-            except AssertionError:
+            except Exception:
                 print(namespace.diagnosis(), release.namespace.diagnosis(), sep="\n")
                 raise
             namespace.delete()
@@ -41,8 +40,7 @@ def main(seeds: list[int]) -> None:
     rows = []
     for kind in MIX:
         _, seconds, pauses = zip(*(recovery for recovery in recoveries if recovery.fault == kind.__name__), strict=True)
-        name = kind.__name__.replace("_", " ").capitalize()
-        rows.append([name, len(seconds), f"{statistics.median(pauses):.0f}", spread(seconds)])
+        rows.append([kind.__name__.replace("_", " ").capitalize(), len(seconds), spread(pauses), spread(seconds)])
     print_table(["Fault", "Times", "Training pauses for, s", "All is whole after, s"], rows)
 
 

@@ -1,7 +1,7 @@
 """Do memory, threads and file descriptors stay flat while workers come and go? Usage: [MINUTES], by default 30.
 
 PPO and DQN train side by side. Every few seconds a worker of one of them is killed, asked to end, or frozen until its
-trainer has given up on it. It exits with 1 if a trainer grew.
+trainer has given up on it. It writes benchmarks/results/soak.json, and exits with 1 if a trainer grew or slowed.
 """
 
 import contextlib
@@ -11,14 +11,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 from random import Random
 
 import psutil
 import yaml
 
-from benchmarks.common import print_table, run_command
-from kuberl_trainer.run_folder.attempts import read_result
+from benchmarks.common import print_table, run_command, write_results
+from kuberl_trainer.run_folder.history import read_history
 from kuberl_trainer.stores.folder import FolderStore
 from tests.cluster.manifests import experiment
 from tests.support import slow_cart_pole
@@ -74,22 +75,30 @@ def disturb(trainers: list[psutil.Popen], minutes: float) -> tuple[list[list[tup
 
 
 def main(minutes: float = 30) -> None:
-    rows, grew = [], False
-    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as running:
-        trainers = [running.enter_context(start(agent, Path(scratch, agent))) for agent in AGENTS]
-        for trainer in trainers:
-            running.callback(trainer.terminate)
-        samples, faults = disturb(trainers, minutes)
-        running.close()
-        for agent, own in zip(AGENTS, samples, strict=True):
-            result, size = read_result(FolderStore(Path(scratch, f"{agent}-run"))), len(own) // SPANS
-            print(f"{agent}: {result.steps:,} steps, {result.phase}, best evaluation {result.best_evaluation_return}")
-            for (what, most), values in zip(MOST_GROWTH.items(), zip(*own, strict=True), strict=True):
-                medians = [statistics.median(values[span * size :][:size]) for span in range(SPANS)]
-                grew |= medians[-1] - medians[1] > most or result.phase != "Suspended"
-                rows.append([agent.upper(), what, *(f"{median:.0f}" for median in medians)])
+    with tempfile.TemporaryDirectory() as scratch:
+        with contextlib.ExitStack() as running:
+            trainers = [running.enter_context(start(agent, Path(scratch, agent))) for agent in AGENTS]
+            for trainer in trainers:
+                running.callback(trainer.terminate)
+            began = time.time()
+            samples, faults = disturb(trainers, minutes)
+        histories = [read_history(FolderStore(Path(scratch, f"{agent}-run"))) for agent in AGENTS]
+
+    results, rows = {"minutes": minutes, "faults": faults}, []
+    holds = faults >= 0.5 * 60 * minutes / SECONDS_BETWEEN_FAULTS
+    for agent, own, history in zip(AGENTS, samples, histories, strict=True):
+        figures, size = {}, len(own) // SPANS
+        for (what, most), values in zip(MOST_GROWTH.items(), zip(*own, strict=True), strict=True):
+            figures[what] = medians = [statistics.median(values[span * size :][:size]) for span in range(SPANS)]
+            holds &= medians[-1] - medians[1] <= most
+        spans = Counter(int((row["time"] - began) * SPANS / (60 * minutes)) for row in history)
+        figures["Thousands of steps"] = work = [spans[span] for span in range(SPANS)]  # A row stands for a thousand.
+        holds &= min(work) > max(work) / 2
+        results[agent] = figures
+        rows += [[agent.upper(), what, *(f"{value:.0f}" for value in values)] for what, values in figures.items()]
+    write_results("soak", results)
     print_table([f"{faults} faults", "", *(f"To minute {(n + 1) * minutes / SPANS:g}" for n in range(SPANS))], rows)
-    sys.exit(grew)
+    sys.exit(not holds)
 
 
 main(*map(float, sys.argv[1:]))

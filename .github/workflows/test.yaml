@@ -30,6 +30,8 @@ jobs:
         with: {python-version: "3.11", cache: pip, cache-dependency-path: requirements/dev.txt}
       - uses: mamba-org/setup-micromamba@v2 # With it the tests install MinIO and Redis.
         with: {init-shell: none}
+      - name: Let the test of a full disk mount a small one
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Install Prometheus, in Debian 12's version
         run: |
           container=$(docker create prom/prometheus:v2.42.0)

@@ -22,9 +22,9 @@ class Faults:
         """Until its trainer has given up on it, and has learned on without it."""
         run, pod = self._worker()
         local_lab.signal(pod, "STOP")
-        eventually(lambda: run.metrics()("kuberl_workers_connected") < WORKERS, pause=1)
-        steps = run.metrics()("kuberl_env_steps_total")
-        eventually(lambda: run.metrics()("kuberl_env_steps_total") > steps, pause=1)
+        eventually(lambda: eventually(run.metrics)("kuberl_workers_connected") < WORKERS, pause=1)
+        steps = eventually(run.metrics)("kuberl_env_steps_total")
+        eventually(lambda: eventually(run.metrics)("kuberl_env_steps_total") > steps, pause=1)
         local_lab.signal(pod, "CONT")
 
     def kill_a_trainer(self, run=None):

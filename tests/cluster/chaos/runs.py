@@ -80,11 +80,10 @@ class Run:
         has_workers = metric and metric("kuberl_workers_connected") == WORKERS
         return has_workers and (metric("kuberl_checkpoint_timestamp_seconds") or 0) > since
 
-    def note_checkpoints(self):
+    def checkpoints_with(self, file):
         """From the disks, past all that is under test. MinIO keeps each object as a folder of its name."""
         folder = f"{'minio/runs/' if self.minio else ''}{self.namespace.name}/{self.name}"
-        manifests = local_lab.VOLUMES.glob(f"*/{folder}/*/checkpoints/*/manifest.json")
-        self.seen.add(max(manifest.parent.name for manifest in manifests))
+        return {found.parent.name for found in local_lab.VOLUMES.glob(f"*/{folder}/*/checkpoints/*/{file}")}
 
 
 def wait_until_whole(runs):

@@ -15,8 +15,7 @@ class Recovery(NamedTuple):
     fault: str
     # From the fault until both experiments have all their workers, and a new checkpoint.
     seconds: float
-    # The longest gap meanwhile between two updates that a run kept, so work that was done again counts too.
-    # The next fault can undo the last seconds of this one's and so lengthen it: only a median says something.
+    # The longest gap that ends before the next fault, between two updates that a run kept. Work done again counts too.
     pause: float
 
 
@@ -32,7 +31,7 @@ def storm(namespace, release, minio_image, scratch, seed, kinds):
     for kind in random.sample(kinds, len(kinds)):
         time.sleep(random.uniform(0, 3))  # Any moment between two checkpoints.
         for run in runs:
-            run.note_checkpoints()
+            run.seen.add(max(run.checkpoints_with("manifest.json")))
         start = time.time()
         print(f"Seed {seed}, fault {len(spans) + 1}: {kind.__name__}", end="", flush=True)
         kind(faults)
@@ -45,7 +44,8 @@ def storm(namespace, release, minio_image, scratch, seed, kinds):
     histories = [audit(run, scratch / run.name) for run in runs]
     check_that_nothing_leaked(namespace, runs)
     gaps = [gap for history in histories for gap in itertools.pairwise(row["time"] for row in history)]
+    next_starts = [start for _, start, _ in spans[1:]] + [spans[-1][2]]
     return [
-        Recovery(name, end - start, max(after - before for before, after in gaps if before < end and after > start))
-        for name, start, end in spans
+        Recovery(name, end - start, max(after - before for before, after in gaps if start < after <= next_start))
+        for (name, start, end), next_start in zip(spans, next_starts, strict=True)
     ]
