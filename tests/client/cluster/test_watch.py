@@ -65,6 +65,8 @@ def test_any_curve_fits_its_terminal(returns, width):
 @pytest.mark.slow
 @pytest.mark.parametrize("may_read", [True, False])
 def test_a_late_watch_shows_the_whole_curve_if_it_may_and_else_the_status(cluster, state, stored, may_read):
+    (evaluations,) = stored.glob("metrics/evaluation/*")
+    evaluations.write_text(json.dumps(json.loads(evaluations.read_text()) | {"meanReturn": 500}))
     cluster.add("rlexperiments", state(steps=0, lastError=NASTY))
     cluster.watches = [[("MODIFIED", state("Succeeded"))]]
     if not may_read:

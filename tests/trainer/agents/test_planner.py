@@ -34,7 +34,9 @@ GRAPH = json.dumps(
     ],
 )
 def test_values_priors_and_the_model_are_learned_and_nothing_is_compiled_twice(agent):
-    bench = Bench(environment=GRAPH, agent=f"{{{agent.replace('QUICK', f'{QUICK}, discount: 0.5, nStep: 1')}}}")
+    # At a constant rate the estimates keep jittering by more than the tolerance.
+    settings = f"{QUICK}, discount: 0.5, nStep: 1, schedules: {{learningRate: {{to: 0}}}}"
+    bench = Bench(environment=GRAPH, agent=f"{{{agent.replace('QUICK', settings)}}}", stop="{steps: 640}")
     bench.learn(20)
     world = bench.agent.world(np.random.default_rng(0))
     world.weights = bench.weights
