@@ -113,14 +113,14 @@ class Namespace:
         listed = json.loads(self.kubectl("get", "events", "--field-selector", selector, "-o", "json"))
         return [(event["reason"], event["message"]) for event in listed["items"]]
 
-    def fetch(self, pod, path):
+    def fetch(self, pod, path, *options):
         """A page from a pod's metrics port, through the API server's proxy."""
         url = f"/api/v1/namespaces/{self.name}/pods/{pod}:{pod_contract.METRICS_PORT}/proxy{path}"
-        return self.kubectl("get", "--raw", url, "--request-timeout=10s")
+        return self.kubectl("get", "--raw", url, *options)
 
     def metrics(self, pod):
         """A function that sums the samples of one metric which have the given labels."""
-        families = text_string_to_metric_families(self.fetch(pod, pod_contract.METRICS_PATH))
+        families = text_string_to_metric_families(self.fetch(pod, pod_contract.METRICS_PATH, "--request-timeout=30s"))
         samples = [sample for family in families for sample in family.samples]
 
         def value(name, **labels):
