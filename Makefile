@@ -62,7 +62,7 @@ generate: .venv/dev-installed
 # box2d-py is left out of dev.txt because it needs SWIG and a compiler.
 lock: .venv/dev-installed
 	$(LOCK) pyproject.toml --all-extras --group dev --no-emit-package box2d-py -o requirements/dev.txt
-	$(LOCK) pyproject.toml --extra onnx --extra video -c requirements/dev.txt -o requirements/user.txt
+	$(LOCK) pyproject.toml --extra onnx --extra pandas --extra video -c requirements/dev.txt -o requirements/user.txt
 	$(LOCK) pyproject.toml $(NOT_IN_PODS) -c requirements/dev.txt -o requirements/trainer.txt
 	for extra in atari box2d mujoco; do \
 	  $(LOCK) pyproject.toml $(NOT_IN_PODS) --extra $$extra -c requirements/dev.txt | grep -vxFf requirements/trainer.txt >requirements/$$extra.txt; \
