@@ -5,16 +5,15 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from kuberl_api.combinations import broken_combination
+from kuberl_api.environment_rules import MAX_ENVS_PER_WORKER, MAX_VECTORIZED_ENVS_PER_WORKER
+from kuberl_api.init_from import InitFrom
 from kuberl_api.metadata import Metadata
 from kuberl_api.schema import Model
 from kuberl_api.spec import (
-    MAX_ENVS_PER_WORKER,
     MAX_SECONDS,
-    MAX_VECTORIZED_ENVS_PER_WORKER,
     MAX_WORKERS,
     Checkpoints,
     Hook,
-    InitFrom,
     Rollouts,
     Spec,
     Stop,

@@ -5,9 +5,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from kuberl_api.agents import Dqn, Impala, ImpalaSchedules, Ppo, PpoSchedules, Sac, Schedules, Td3
+from kuberl_api.code import Code
 from kuberl_api.common import Cadence, UserCode
-from kuberl_api.environment import Environment, EnvironmentOverrides
+from kuberl_api.environment import Environment
+from kuberl_api.environment_rules import MAX_ENVS_PER_WORKER, MAX_VECTORIZED_ENVS_PER_WORKER, UNITY_RULES, VECTOR_RULES
+from kuberl_api.evaluation import Evaluation
 from kuberl_api.filters import Filters
+from kuberl_api.init_from import InitFrom
 from kuberl_api.network import Network
 from kuberl_api.planners import Mcts, Shooting
 from kuberl_api.pods import EnvFrom, EnvVar, PodTemplate, Reference, Resources
@@ -15,8 +19,6 @@ from kuberl_api.schema import MAX_COUNT, Choice, Count, Model, ObjectName, Rule
 from kuberl_api.stores import DataStore
 
 MAX_WORKERS = 1024
-MAX_ENVS_PER_WORKER = 1024
-MAX_VECTORIZED_ENVS_PER_WORKER = 16384
 MAX_SECONDS = 2**31 - 1
 
 RunId = Annotated[str, Field(max_length=63, pattern=r"^[A-Za-z0-9][-A-Za-z0-9_.]*$")]
@@ -111,26 +113,6 @@ class Trainer(Model):
     )
 
 
-class Evaluation(Model):
-    every: Cadence | None = Field(
-        None,
-        description="How often to evaluate during training. The policy is also evaluated at the end. Default: "
-        "{seconds: 60}, or {steps: 10000} if stop.evaluationReturn is set.",
-    )
-    episodes: int = Field(
-        10,
-        ge=1,
-        le=10000,
-        description="The number of episodes in each evaluation (n_eval_episodes in Stable-Baselines3).",
-    )
-    deterministic: bool = Field(
-        True, description="Whether to take the most likely action instead of sampling an action."
-    )
-    environment: EnvironmentOverrides | None = Field(
-        None, description="Settings of the environment that differ between evaluation and training."
-    )
-
-
 class Checkpoints(Model):
     every: Cadence | None = Field(
         None,
@@ -222,56 +204,6 @@ class Hook(UserCode):  # type: ignore[no-redef]
     )
 
 
-class Code(Model):
-    config_map: ObjectName | None = Field(
-        None,
-        description="The ConfigMap that holds your code, as separate files or as one .zip or .tar.gz archive. A local "
-        "run uses the manifest's folder instead.",
-    )
-    requirements: list[Annotated[str, Field(max_length=256, pattern=r"^[A-Za-z0-9][ -~]*$")]] = Field(
-        default_factory=list,
-        max_length=64,
-        description="Python packages to install with pip. They come from your code's wheels/ folder if there is one, "
-        "and otherwise from the package index.",
-    )
-
-
-class InitFrom(Model):
-    run: str = Field(
-        min_length=1,
-        max_length=1024,
-        description="The run to start from, as shown in that experiment's status.runFolder. In a local run, you can "
-        "also give a folder or a data store's URL.",
-    )
-    checkpoint: str = Field(
-        "best",
-        min_length=1,
-        max_length=64,
-        description="The checkpoint to load: best, latest, or the name of a checkpoint.",
-    )
-    restore: Literal["Weights", "All"] = Field(
-        "Weights",
-        description="Weights starts a new run from the other run's policy, for fine-tuning. All continues the other "
-        "run with its counters and optimizer state, so stop.steps includes the steps already taken.",
-    )
-    data_store: DataStore | None = Field(
-        None, description="The data store that holds the other run. Default: this experiment's data store."
-    )
-
-    rules = (
-        Rule(
-            "dataStore is only read from here, so it cannot set size, storageClassName, retention or channel",
-            "!has(self.dataStore) || !(has(self.dataStore.redis) && has(self.dataStore.redis.channel) || "
-            "has(self.dataStore.volume) && (has(self.dataStore.volume.size) || "
-            "has(self.dataStore.volume.storageClassName) || has(self.dataStore.volume.retention)))",
-            lambda init: (
-                init.data_store is None
-                or not {"size", "storageClassName", "retention", "channel"} & set(init.data_store.chosen[1].to_json())
-            ),
-        ),
-    )
-
-
 def _schedules_have_a_length() -> Rule:
     movable = {"ppo": PpoSchedules, "impala": ImpalaSchedules} | dict.fromkeys(
         ("dqn", "sac", "td3", "shooting", "mcts"), Schedules
@@ -289,64 +221,6 @@ def _schedules_have_a_length() -> Rule:
             or all(one is None or one.over_steps for _, one in getattr(spec.agent.chosen[1], "schedules", ()))
         ),
     )
-
-
-_OVERRIDES = "self.evaluation.environment"
-_PLANS_IN_NO_SIMULATOR = " && ".join(
-    f"(!has({agent}) || has({agent}.model) && !has({agent}.model.simulator))"
-    for agent in ("self.agent.mcts", "self.agent.shooting")
-)
-_UNITY_RULES = (
-    Rule(
-        "a Unity scene cannot be copied for a search, so a planner needs model.learned or model.custom",
-        f"!has(self.environment.unity) || {_PLANS_IN_NO_SIMULATOR}",
-        lambda spec: not (spec.environment.unity and spec.agent.simulates),
-    ),
-    Rule(
-        "evaluation.environment.unity is allowed only with environment.unity; "
-        "with environment.unity, evaluation.environment cannot set id, kwargs or wrappers",
-        f"!has({_OVERRIDES}) || (has(self.environment.unity) ? !(has({_OVERRIDES}.id) || has({_OVERRIDES}.wrappers) || "
-        f"has({_OVERRIDES}.kwargs) && size(dyn({_OVERRIDES}.kwargs)) > 0) : !has({_OVERRIDES}.unity))",
-        lambda spec: (
-            (other := spec.evaluation.environment) is None
-            or not (other.id or other.kwargs or other.wrappers is not None if spec.environment.unity else other.unity)
-        ),
-    ),
-    Rule(
-        "without unity.file, the run uses a single Unity Editor and evaluates only after training, so "
-        "workers.replicas cannot be above 1, and evaluation.every and stop.evaluationReturn cannot be set",
-        "!has(self.environment.unity) || has(self.environment.unity.file) || "
-        "!(self.workers.replicas > 1 || has(self.evaluation.every) || has(self.stop.evaluationReturn))",
-        lambda spec: (
-            not spec.environment.is_editor
-            or not (spec.workers.replicas > 1 or spec.evaluation.every or spec.stop.evaluation_return is not None)
-        ),
-    ),
-)
-_IS_VECTORIZED = "has(self.environment.vectorized) && self.environment.vectorized"
-_VECTOR_RULES = (
-    Rule(
-        f"workers.envsPerWorker above {MAX_ENVS_PER_WORKER} needs environment.vectorized",
-        f"self.workers.envsPerWorker <= {MAX_ENVS_PER_WORKER} || {_IS_VECTORIZED}",
-        lambda spec: spec.workers.envs_per_worker <= MAX_ENVS_PER_WORKER or bool(spec.environment.vectorized),
-    ),
-    Rule(
-        "a vectorized environment cannot be copied for a search, so a planner needs model.learned or model.custom",
-        f"!({_IS_VECTORIZED}) || {_PLANS_IN_NO_SIMULATOR}",
-        lambda spec: not (spec.environment.vectorized and spec.agent.simulates),
-    ),
-    Rule(
-        "with environment.vectorized, evaluation.environment.maxEpisodeSteps needs an id "
-        "in environment or in evaluation.environment",
-        f"!({_IS_VECTORIZED}) || !has(self.environment.entryPoint) || !has({_OVERRIDES}) || "
-        f"has({_OVERRIDES}.id) || !has({_OVERRIDES}.maxEpisodeSteps)",
-        lambda spec: (
-            not (spec.environment.vectorized and spec.environment.entry_point)
-            or (other := spec.evaluation.environment) is None
-            or bool(other.id or not other.max_episode_steps)
-        ),
-    ),
-)
 
 
 class Spec(Model):
@@ -468,7 +342,7 @@ class Spec(Model):
         description="On a cluster, the experiment is deleted this many seconds after it succeeds or fails.",
     )
 
-    rules = (_schedules_have_a_length(), *_UNITY_RULES, *_VECTOR_RULES)
+    rules = (_schedules_have_a_length(), *UNITY_RULES, *VECTOR_RULES)
     immutable = (
         "seed",
         "environment",

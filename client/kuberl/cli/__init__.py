@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from kuberl.cli import cluster_commands, commands
+from kuberl.cli import cluster_commands, local_commands, policy_commands, result_commands
 from kuberl.cli.completion import completion
 from kuberl.cluster.target import cluster_options
 from kuberl.terminal.errors import reporting_errors
@@ -23,7 +23,13 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*commands.COMMANDS, *cluster_commands.COMMANDS, completion],
+    commands=[
+        *local_commands.COMMANDS,
+        *policy_commands.COMMANDS,
+        *result_commands.COMMANDS,
+        *cluster_commands.COMMANDS,
+        completion,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @cluster_options

@@ -46,3 +46,12 @@ def _experiments(typed: str) -> list[str]:
             names = (start + body["metadata"]["name"] for body in api.items(KIND))
             return [name for name in names if name.startswith(typed) and Address.parse(name)]
     return []
+
+
+CHECKPOINT = click.option(
+    "--checkpoint",
+    metavar="NAME",
+    default="latest",
+    show_default=True,
+    help="The checkpoint to use: latest, best or a checkpoint's name.",
+)

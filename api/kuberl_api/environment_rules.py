@@ -1,0 +1,63 @@
+"""The rules of a spec that depend on its kind of environment."""
+
+from kuberl_api.schema import Rule
+
+MAX_ENVS_PER_WORKER = 1024
+MAX_VECTORIZED_ENVS_PER_WORKER = 16384
+
+_OVERRIDES = "self.evaluation.environment"
+_PLANS_IN_NO_SIMULATOR = " && ".join(
+    f"(!has({agent}) || has({agent}.model) && !has({agent}.model.simulator))"
+    for agent in ("self.agent.mcts", "self.agent.shooting")
+)
+UNITY_RULES = (
+    Rule(
+        "a Unity scene cannot be copied for a search, so a planner needs model.learned or model.custom",
+        f"!has(self.environment.unity) || {_PLANS_IN_NO_SIMULATOR}",
+        lambda spec: not (spec.environment.unity and spec.agent.simulates),
+    ),
+    Rule(
+        "evaluation.environment.unity is allowed only with environment.unity; "
+        "with environment.unity, evaluation.environment cannot set id, kwargs or wrappers",
+        f"!has({_OVERRIDES}) || (has(self.environment.unity) ? !(has({_OVERRIDES}.id) || has({_OVERRIDES}.wrappers) || "
+        f"has({_OVERRIDES}.kwargs) && size(dyn({_OVERRIDES}.kwargs)) > 0) : !has({_OVERRIDES}.unity))",
+        lambda spec: (
+            (other := spec.evaluation.environment) is None
+            or not (other.id or other.kwargs or other.wrappers is not None if spec.environment.unity else other.unity)
+        ),
+    ),
+    Rule(
+        "without unity.file, the run uses a single Unity Editor and evaluates only after training, so "
+        "workers.replicas cannot be above 1, and evaluation.every and stop.evaluationReturn cannot be set",
+        "!has(self.environment.unity) || has(self.environment.unity.file) || "
+        "!(self.workers.replicas > 1 || has(self.evaluation.every) || has(self.stop.evaluationReturn))",
+        lambda spec: (
+            not spec.environment.is_editor
+            or not (spec.workers.replicas > 1 or spec.evaluation.every or spec.stop.evaluation_return is not None)
+        ),
+    ),
+)
+_IS_VECTORIZED = "has(self.environment.vectorized) && self.environment.vectorized"
+VECTOR_RULES = (
+    Rule(
+        f"workers.envsPerWorker above {MAX_ENVS_PER_WORKER} needs environment.vectorized",
+        f"self.workers.envsPerWorker <= {MAX_ENVS_PER_WORKER} || {_IS_VECTORIZED}",
+        lambda spec: spec.workers.envs_per_worker <= MAX_ENVS_PER_WORKER or bool(spec.environment.vectorized),
+    ),
+    Rule(
+        "a vectorized environment cannot be copied for a search, so a planner needs model.learned or model.custom",
+        f"!({_IS_VECTORIZED}) || {_PLANS_IN_NO_SIMULATOR}",
+        lambda spec: not (spec.environment.vectorized and spec.agent.simulates),
+    ),
+    Rule(
+        "with environment.vectorized, evaluation.environment.maxEpisodeSteps needs an id "
+        "in environment or in evaluation.environment",
+        f"!({_IS_VECTORIZED}) || !has(self.environment.entryPoint) || !has({_OVERRIDES}) || "
+        f"has({_OVERRIDES}.id) || !has({_OVERRIDES}.maxEpisodeSteps)",
+        lambda spec: (
+            not (spec.environment.vectorized and spec.environment.entry_point)
+            or (other := spec.evaluation.environment) is None
+            or bool(other.id or not other.max_episode_steps)
+        ),
+    ),
+)

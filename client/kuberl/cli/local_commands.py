@@ -1,0 +1,72 @@
+"""The subcommands that check a manifest or train on this machine."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kuberl.cli.arguments import FILE, SET
+from kuberl.terminal.text import say
+from kuberl_api.errors import InputError
+
+
+@click.command()
+@FILE
+@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="The run folder. [default: runs/NAME-HASH]")
+@SET
+@click.option("--fresh", is_flag=True, help="Renames the existing run folder and starts from scratch.")
+@click.option("--resume", is_flag=True, help="Resumes the run even though your code has changed.")
+@click.option("--debug", is_flag=True, help="Runs one worker in this process, so that a debugger works.")
+@click.option(
+    "--metrics-port",
+    type=click.IntRange(1, 65535),
+    metavar="N",
+    help="Serves Prometheus metrics at 127.0.0.1:N/metrics.",
+)
+def run(file: Path, settings: tuple[str, ...], **options: Any) -> None:
+    """Trains the experiment or the sweep in FILE on this machine.
+
+    To resume an interrupted or failed run, repeat the command. If the run has already finished, the command prints
+    its result, or continues training if you have raised a limit in `spec.stop`.
+    """
+    from kuberl_api.manifest import load_manifest
+
+    if options["fresh"] and options["resume"]:
+        raise InputError("--fresh starts from scratch and --resume continues the run; choose one")
+    manifest = load_manifest(file, settings)
+    if manifest.kind == "RLSweep":
+        from kuberl.local.sweep import run_sweep
+
+        debug, metrics_port = options.pop("debug"), options.pop("metrics_port")
+        if debug or metrics_port:
+            raise InputError("--debug and --metrics-port are for one experiment, such as a trial's experiment.yaml")
+        sys.exit(run_sweep(manifest, file, **options))
+    from kuberl.local.run import run_locally
+
+    sys.exit(run_locally(manifest, file, **options))
+
+
+@click.command()
+@FILE
+@SET
+@click.option(
+    "--smoke", is_flag=True, help="Also creates the environment and the agent, makes one update and plays one episode."
+)
+def validate(file: Path, settings: tuple[str, ...], smoke: bool) -> None:
+    """Checks the manifest in FILE, without a cluster.
+
+    It applies the same rules as the Kubernetes API server.
+    """
+    from kuberl_api.manifest import load_manifest
+
+    manifest = load_manifest(file, settings)
+    if smoke:
+        from kuberl.local.smoke import smoke_test
+
+        say("\n".join([*smoke_test(manifest, file), ""]))
+    verdict = "is valid, and trains" if smoke else "is valid"
+    say(f"{file}: {manifest.kind} {manifest.metadata.name} {verdict}")
+
+
+COMMANDS = (run, validate)

@@ -1,0 +1,74 @@
+"""The subcommands that use a trained policy."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kuberl.cli.arguments import CHECKPOINT, run_argument
+from kuberl.cluster.target import cluster_options
+from kuberl.terminal.text import say
+
+
+@click.command()
+@run_argument()
+@click.option(
+    "--episodes",
+    type=click.IntRange(1, 10000),
+    metavar="N",
+    help="The number of episodes to play. [default: the run's evaluation.episodes]",
+)
+@CHECKPOINT
+@click.option(
+    "--video",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Records the first episode to an .mp4, .webm or .gif file.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    metavar="N",
+    help="Uses this seed for the episodes instead of the run's seed.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Prints the mean return and each episode's return as JSON.")
+@cluster_options
+def evaluate(run: str, as_json: bool, **options: Any) -> None:
+    """Plays episodes with a trained policy and prints the mean return.
+
+    RUN is a run folder, a data store's URL, or the NAME or NAMESPACE/NAME of an experiment on a cluster.
+    """
+    from kuberl.policies.evaluate import evaluate_run
+
+    scores = evaluate_run(run, **options)
+    say(scores.as_json() if as_json else scores.as_text())
+
+
+@click.command()
+@run_argument()
+@click.option(
+    "--out", type=click.Path(path_type=Path), metavar="DIR", required=True, help="The folder to write the model to."
+)
+@click.option(
+    "--format",
+    "model_format",
+    type=click.Choice(["savedmodel", "onnx"]),
+    default="savedmodel",
+    help="The format of the model. [default: savedmodel]",
+)
+@CHECKPOINT
+@cluster_options
+def export(run: str, **options: Any) -> None:
+    """Exports a trained policy as a model that runs without KubeRL.
+
+    The model includes the run's filters, so it takes the environment's raw observations and returns actions that
+    you can pass to the environment.
+
+    RUN is a run folder, a data store's URL, or the NAME or NAMESPACE/NAME of an experiment on a cluster.
+    """
+    from kuberl.policies.export import export_run
+
+    say(export_run(run, **options))
+
+
+COMMANDS = (evaluate, export)
