@@ -33,6 +33,7 @@ nav:
           - guides/train-locally.md
           - guides/resume.md
           - guides/fine-tune.md
+          - guides/curriculum.md
           - guides/choose-an-agent.md
           - guides/planning.md
           - guides/sweeps.md

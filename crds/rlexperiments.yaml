@@ -204,6 +204,11 @@ spec:
                     description: Keyword arguments for the environment's constructor (env_kwargs in Stable-Baselines3).
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  resetOptions:
+                    description: Passed to the environment as reset(options=...), in training and in evaluation.
+                      A Unity scene gets them as environment parameters.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   maxEpisodeSteps:
                     description: 'Truncates each episode after this many steps. Default: the environment''s own
                       time limit.'
@@ -351,6 +356,72 @@ spec:
                     || has(self.atari))'
                   message: with vectorized, maxEpisodeSteps and atari need an id; with an entryPoint, pass such
                     settings in kwargs
+              curriculum:
+                description: Easier versions of the task, to train on in order. After the last stage, training goes
+                  on with environment.resetOptions. Evaluation never plays a stage.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    resetOptions:
+                      description: Options for the environment's reset in this stage. They add to or override environment.resetOptions.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    until:
+                      description: When training moves on to the next stage.
+                      type: object
+                      properties:
+                        meanReturn:
+                          description: Ends the stage when the mean return of its recent episodes reaches this value.
+                          type: number
+                        steps:
+                          description: Ends the stage after this many environment steps in it.
+                          type: integer
+                          maximum: 9007199254740992
+                          minimum: 1
+                          format: int64
+                        metric:
+                          description: Ends the stage when a metric crosses a threshold.
+                          type: object
+                          properties:
+                            name:
+                              description: The metric's name. For a number in the info of an episode's last step,
+                                write info/KEY, such as info/is_success. You can also name meanLength, a metric
+                                of the agent, or one that a hook logs.
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                            above:
+                              description: The stage ends when the metric is above this value.
+                              type: number
+                            below:
+                              description: The stage ends when the metric is below this value.
+                              type: number
+                          required:
+                          - name
+                          x-kubernetes-validations:
+                          - rule: '[has(self.above), has(self.below)].exists_one(given, given)'
+                            message: 'needs exactly one of: above, below'
+                          - rule: '!(self.name in [''evaluationReturn'', ''bestEvaluationReturn'', ''stepsPerSecond''])'
+                            message: 'a stage cannot wait for evaluationReturn, bestEvaluationReturn, stepsPerSecond:
+                              use a metric of its own training episodes'
+                        overEpisodes:
+                          description: 'The number of recent episodes to average. The stage lasts at least this
+                            many episodes. Only episodes that began in the stage count. Default: 100.'
+                          type: integer
+                          maximum: 10000
+                          minimum: 1
+                          format: int64
+                      x-kubernetes-validations:
+                      - rule: '[has(self.meanReturn), has(self.steps), has(self.metric)].exists_one(given, given)'
+                        message: 'needs exactly one of: meanReturn, steps, metric'
+                      - rule: '!(has(self.steps) && has(self.overEpisodes))'
+                        message: overEpisodes is for meanReturn and metric, so it cannot be used with steps
+                  required:
+                  - resetOptions
+                  - until
+                minItems: 1
+                maxItems: 64
               filters:
                 description: Preprocessing of observations, rewards and actions, such as normalization or frame
                   stacking.
@@ -3120,6 +3191,10 @@ spec:
                         description: Keyword arguments that add to or override environment.kwargs during evaluation.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      resetOptions:
+                        description: Options that add to or override environment.resetOptions during evaluation.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       maxEpisodeSteps:
                         description: The time limit of an evaluation episode, in steps.
                         type: integer
@@ -3678,6 +3753,10 @@ spec:
                 == oldSelf.environment)
               message: environment cannot change after creation; use a new metadata.name to start again
               fieldPath: .environment
+            - rule: has(self.curriculum) == has(oldSelf.curriculum) && (!has(self.curriculum) || self.curriculum
+                == oldSelf.curriculum)
+              message: curriculum cannot change after creation; use a new metadata.name to start again
+              fieldPath: .curriculum
             - rule: has(self.filters) == has(oldSelf.filters) && (!has(self.filters) || self.filters == oldSelf.filters)
               message: filters cannot change after creation; use a new metadata.name to start again
               fieldPath: .filters

@@ -95,6 +95,11 @@ class Environment(Model):  # type: ignore[no-redef]
         default_factory=dict,
         description="Keyword arguments for the environment's constructor (env_kwargs in Stable-Baselines3).",
     )
+    reset_options: dict[str, Any] | None = Field(
+        None,
+        description="Passed to the environment as reset(options=...), in training and in evaluation. A Unity scene "
+        "gets them as environment parameters.",
+    )
     max_episode_steps: Count | None = Field(
         None, description="Truncates each episode after this many steps. Default: the environment's own time limit."
     )
@@ -165,6 +170,9 @@ class EnvironmentOverrides(Model):  # type: ignore[no-redef]
     kwargs: dict[str, Any] = Field(
         default_factory=dict,
         description="Keyword arguments that add to or override environment.kwargs during evaluation.",
+    )
+    reset_options: dict[str, Any] | None = Field(
+        None, description="Options that add to or override environment.resetOptions during evaluation."
     )
     max_episode_steps: Count | None = Field(None, description="The time limit of an evaluation episode, in steps.")
     wrappers: Wrappers | None = Field(

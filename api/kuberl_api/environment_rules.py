@@ -1,6 +1,9 @@
 """The rules of a spec that depend on its kind of environment."""
 
+from typing import Any
+
 from kuberl_api.schema import Rule
+from kuberl_api.unity import are_valid_parameters
 
 MAX_ENVS_PER_WORKER = 1024
 MAX_VECTORIZED_ENVS_PER_WORKER = 16384
@@ -59,5 +62,30 @@ VECTOR_RULES = (
             or (other := spec.evaluation.environment) is None
             or bool(other.id or not other.max_episode_steps)
         ),
+    ),
+)
+
+
+def _all_reset_options(spec: Any) -> list[dict[str, Any]]:
+    holders = [spec.environment, spec.evaluation.environment, *(spec.curriculum or ())]
+    return [holder.reset_options for holder in holders if holder and holder.reset_options]
+
+
+def _stages_set_only_known_parameters(spec: Any) -> bool:
+    final = spec.environment.unity.parameters | (spec.environment.reset_options or {})
+    return all(stage.reset_options.keys() <= final.keys() for stage in spec.curriculum or ())
+
+
+CURRICULUM_RULES = (
+    Rule(
+        "with environment.unity, resetOptions become environment parameters, so they must be numbers with ASCII names",
+        None,
+        lambda spec: not spec.environment.unity or all(map(are_valid_parameters, _all_reset_options(spec))),
+    ),
+    Rule(
+        "a Unity scene keeps a parameter until it gets a new value, so each option of a curriculum stage "
+        "needs its final value in environment.resetOptions",
+        None,
+        lambda spec: not spec.environment.unity or _stages_set_only_known_parameters(spec),
     ),
 )

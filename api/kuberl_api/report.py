@@ -91,6 +91,8 @@ class Result(Progress):
     message: Text
     attempts: int
     weights_digest: str | None = None
+    # How many stages of the curriculum have been passed.
+    curriculum_stage: int | None = None
     phase_seconds: dict[str, float] = Field(default_factory=dict)
     versions: dict[str, str] = Field(default_factory=dict)
 

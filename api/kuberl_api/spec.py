@@ -7,8 +7,15 @@ from pydantic import Field
 from kuberl_api.agents import Dqn, Impala, ImpalaSchedules, Ppo, PpoSchedules, Sac, Schedules, Td3
 from kuberl_api.code import Code
 from kuberl_api.common import Cadence, UserCode
+from kuberl_api.curriculum import MAX_STAGES, CurriculumStage
 from kuberl_api.environment import Environment
-from kuberl_api.environment_rules import MAX_ENVS_PER_WORKER, MAX_VECTORIZED_ENVS_PER_WORKER, UNITY_RULES, VECTOR_RULES
+from kuberl_api.environment_rules import (
+    CURRICULUM_RULES,
+    MAX_ENVS_PER_WORKER,
+    MAX_VECTORIZED_ENVS_PER_WORKER,
+    UNITY_RULES,
+    VECTOR_RULES,
+)
 from kuberl_api.evaluation import Evaluation
 from kuberl_api.filters import Filters
 from kuberl_api.init_from import InitFrom
@@ -231,6 +238,13 @@ class Spec(Model):
         description="The random seed for the initial weights, the environments and the sampling of actions.",
     )
     environment: Environment = Field(description="The environment to train in.")
+    curriculum: list[CurriculumStage] | None = Field(
+        None,
+        min_length=1,
+        max_length=MAX_STAGES,
+        description="Easier versions of the task, to train on in order. After the last stage, training goes on with "
+        "environment.resetOptions. Evaluation never plays a stage.",
+    )
     filters: Filters = Field(
         default_factory=Filters,
         description="Preprocessing of observations, rewards and actions, such as normalization or frame stacking.",
@@ -342,10 +356,11 @@ class Spec(Model):
         description="On a cluster, the experiment is deleted this many seconds after it succeeds or fails.",
     )
 
-    rules = (_schedules_have_a_length(), *UNITY_RULES, *VECTOR_RULES)
+    rules = (_schedules_have_a_length(), *UNITY_RULES, *VECTOR_RULES, *CURRICULUM_RULES)
     immutable = (
         "seed",
         "environment",
+        "curriculum",
         "filters",
         "agent",
         "network",
@@ -356,3 +371,9 @@ class Spec(Model):
         "runId",
         "dataStore",
     )
+
+    @property
+    def info_keys(self) -> list[str]:
+        """The keys to read from the info of each episode's last step: `infoKeys`, and those that stages wait for."""
+        of_stages = [stage.info_key for stage in self.curriculum or () if stage.info_key]
+        return list(dict.fromkeys([*self.environment.info_keys, *of_stages]))

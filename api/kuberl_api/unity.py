@@ -1,6 +1,6 @@
 """A Unity scene with ML-Agents in it."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -19,8 +19,20 @@ _Parameters = Annotated[dict[str, Annotated[float, Field(ge=-MAX_COUNT, le=MAX_C
 _ASCII_NAMES_RULE = Rule(
     "each name in parameters must be 1 to 253 ASCII characters",
     f"!has(self.parameters) || self.parameters.all(name, name.matches('{_PRINTABLE_ASCII}'))",
-    lambda unity: all(0 < len(name) <= 253 and name.isascii() and name.isprintable() for name in unity.parameters),
+    lambda unity: are_valid_parameters(unity.parameters),
 )
+
+
+def are_valid_parameters(parameters: dict[str, Any]) -> bool:
+    """Whether a scene can take these as its EnvironmentParameters."""
+    return all(
+        0 < len(name) <= 253
+        and name.isascii()
+        and name.isprintable()
+        and isinstance(value, int | float)
+        and abs(value) <= MAX_COUNT
+        for name, value in parameters.items()
+    )
 
 
 class Engine(Model):

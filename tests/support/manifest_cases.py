@@ -84,6 +84,21 @@ CASES = [
         agent="{mcts: {model: {learned: {}}}}",
         workers="{replicas: 2}",
     ),
+    good(
+        "curriculum",
+        environment="{id: A, resetOptions: {level: 3, id: 7}}",
+        curriculum="[{resetOptions: {level: 1}, until: {meanReturn: 0.8, overEpisodes: 20}},"
+        " {resetOptions: {}, until: {steps: 9}}, {resetOptions: {a: [b]}, until: {metric: {name: info/a, below: 1}}}]",
+        evaluation="{environment: {resetOptions: {level: 4}}}",
+    ),
+    bad("stage-without-an-end", "needs exactly one of", curriculum="[{resetOptions: {}, until: {overEpisodes: 5}}]"),
+    bad("stage-of-steps", "overEpisodes is for", curriculum="[{resetOptions: {}, until: {steps: 1, overEpisodes: 5}}]"),
+    bad("stage-without-a-threshold", "above, below", curriculum="[{resetOptions: {}, until: {metric: {name: a}}}]"),
+    bad(
+        "stage-on-evaluation",
+        "a stage cannot wait for",
+        curriculum="[{resetOptions: {}, until: {metric: {name: evaluationReturn, above: 1}}}]",
+    ),
     bad("unity-and-id", "needs exactly one of: id, entryPoint, unity", environment="{id: A, unity: {}}"),
     bad("unity-with-kwargs", "unity takes no kwargs", environment="{unity: {}, kwargs: {a: 1}}"),
     bad("unity-with-a-limit", "its own step limit", environment="{unity: {}, maxEpisodeSteps: 5}"),

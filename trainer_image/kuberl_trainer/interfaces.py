@@ -18,6 +18,7 @@ from kuberl_trainer.core.chunk import Chunk
 from kuberl_trainer.core.episodes import Episode
 from kuberl_trainer.core.observations import Observations
 from kuberl_trainer.core.readings import Reading, Readings
+from kuberl_trainer.core.stages import ResetOptions, Stage
 from kuberl_trainer.filters.chain import FilterChain
 from kuberl_trainer.filters.learner_filters import FilterStatistics, LearnerFilters
 from kuberl_trainer.system.user_code import UserCodeError
@@ -97,6 +98,10 @@ class Environments(Protocol):
     has_fixed_slots: bool
     # Whether `step` may be given decisions for only some of the slots that wait.
     can_step_a_part: bool
+    # What the episodes that begin from now on are reset with. The caller may change it.
+    reset_options: ResetOptions
+    # Whether each new episode reads `reset_options`. If not, a change takes effect only at the next call of `reset`.
+    resets_each_episode: bool
     # Whether every episode is known to end.
     has_time_limit: bool
     # Statistics that the environments report whenever they like. The caller takes them.
@@ -128,8 +133,8 @@ class Batch:
 class Source(Protocol):
     """Where the trainer's experience comes from."""
 
-    def publish(self, policy: str, version: int, weights: Arrays, settings: dict[str, float]) -> None:
-        """Gives it the weights to act with from now on, and numbers such as an epsilon."""
+    def publish(self, policy: str, version: int, weights: Arrays, settings: dict[str, float], stage: Stage) -> None:
+        """Gives it the weights to act with from now on, numbers such as an epsilon, and the stage to play."""
 
     def next_batch(self, seconds: float) -> Batch | None:
         """None if no batch is whole within that time."""

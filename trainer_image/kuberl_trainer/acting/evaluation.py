@@ -14,6 +14,7 @@ from kuberl_trainer.acting.interaction import Interaction
 from kuberl_trainer.core import seeds
 from kuberl_trainer.core.arrays import Arrays
 from kuberl_trainer.core.episodes import Episode, EvaluationScores, mean_info
+from kuberl_trainer.core.stages import evaluation_reset_options
 from kuberl_trainer.core.state import SOLE_POLICY, of_policy
 from kuberl_trainer.environments import kind_of
 from kuberl_trainer.environments.kind import Camera
@@ -62,6 +63,7 @@ def evaluate(
     with ExitStack() as stack:
         stack.enter_context(seeds.global_seed(global_generators_seed))
         environments = stack.enter_context(closing(kind_of(spec).for_evaluation(episode_seeds, count, camera)))
+        environments.reset_options = evaluation_reset_options(spec)
         random = seeds.generator(seed, seeds.Purpose.EVALUATION_ACTING, *seed_counters)
         interaction = Interaction(environments, random, evaluating=True)
         for name, policy in interaction.policies.items():
@@ -74,7 +76,7 @@ def evaluate(
         while missing := [number for number in range(episodes) if number not in played]:
             played |= _play_a_round(interaction, missing, step_limit, on_progress)
     in_order = [played[number] for number in range(episodes)]
-    returns, lengths, _ = zip(*in_order, strict=True)
+    returns, lengths, *_ = zip(*in_order, strict=True)
     info = mean_info(in_order) | environments.readings.values()
     return EvaluationScores(list(returns), list(lengths), info, lengths.count(default_limit))
 

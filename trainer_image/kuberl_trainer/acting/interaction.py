@@ -12,6 +12,7 @@ from kuberl_trainer.acting.policy import Policy
 from kuberl_trainer.agents import make_agent
 from kuberl_trainer.core.arrays import Array, Arrays, any_true, concatenated, rows_of
 from kuberl_trainer.core.episodes import Episode, EpisodeCounter
+from kuberl_trainer.core.stages import Stage
 from kuberl_trainer.interfaces import Decisions, Environments, Events
 from kuberl_trainer.system.user_code import blaming_agent
 
@@ -44,6 +45,12 @@ class Interaction:
             with blaming_agent(agent.spec):
                 self.policies[name] = Policy(agent, environments.streams[name], random, evaluating)
         self.slots = {name: PolicySlots(policy) for name, policy in self.policies.items()}
+
+    def set_stage(self, stage: Stage) -> None:
+        """Sets what the episodes that begin from now on play."""
+        self.environments.reset_options = stage.reset_options
+        for slots in self.slots.values():
+            slots.episodes.stage = stage.number
 
     def restart(self) -> dict[str, Tick]:
         """Starts a new episode in every environment."""
@@ -113,6 +120,7 @@ class PolicySlots:
 
     def abandon_all(self) -> None:
         self._abandon(np.flatnonzero(self._is_in_an_episode))
+        self.episodes.abandon(np.arange(self._policy.slot_capacity))  # Idle slots begin in the current stage too.
         self.waiting, self._newest = _NO_SLOTS, None
 
     def _process_general_case(self, events: Events) -> Tick:

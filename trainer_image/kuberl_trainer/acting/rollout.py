@@ -26,7 +26,12 @@ class Rollout:
         """`clock` is called before each tick, so a watchdog can use it to see that the environments still respond."""
         self._interaction, self._clock = interaction, clock
         self._recordings = {name: Recording() for name in interaction.policies}
-        self._record(interaction.restart())
+        self.restart()
+
+    def restart(self) -> None:
+        """Abandons the running episodes, and starts new ones."""
+        self._clock()
+        self._record(self._interaction.restart())
 
     def collect(self, policy: str, steps: int) -> Iterator[Played | UserCodeError]:
         """Yields exactly `steps` steps of the policy, and each error from which the environments recovered."""

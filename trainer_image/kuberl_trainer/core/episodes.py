@@ -17,6 +17,7 @@ class Episode(NamedTuple):
     episode_return: float  # The sum of the environment's own rewards, before any reward filter.
     length: int
     info: dict[str, float]  # The numbers under `infoKeys` in the info of its last step.
+    stage: int = 0  # The number of the curriculum's stage in which it began.
 
 
 # Each episode comes with the tick at which it ended, counted from the start of the worker's current request for steps.
@@ -39,6 +40,9 @@ class EpisodeCounter:
     def __init__(self, slots: int) -> None:
         self._returns = np.zeros(slots)
         self._lengths = np.zeros(slots, np.int64)
+        self._stages = np.zeros(slots, np.int64)
+        # The stage of the episodes that begin from now on.
+        self.stage = 0
         # Steps are added up only when a sum is needed, because that costs little more for many ticks than for one.
         self._unsummed: list[tuple[Array, Array]] = []
 
@@ -60,7 +64,8 @@ class EpisodeCounter:
         reported: list[dict[str, float]] = [{}] * len(slots)
         if infos:
             reported = [_finite_entries(infos, row) for row in zip(*(c.tolist() for c in infos.values()), strict=True)]
-        episodes = list(map(Episode, self._returns[slots].tolist(), self._lengths[slots].tolist(), reported))
+        returns, lengths, stages = (column[slots].tolist() for column in (self._returns, self._lengths, self._stages))
+        episodes = list(map(Episode, returns, lengths, reported, stages))
         self.abandon(slots)
         return episodes
 
@@ -68,6 +73,7 @@ class EpisodeCounter:
         self._sum_up()
         self._returns[slots] = 0
         self._lengths[slots] = 0
+        self._stages[slots] = self.stage
 
     def _sum_up(self) -> None:
         if self._unsummed:

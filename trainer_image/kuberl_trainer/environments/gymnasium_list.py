@@ -9,6 +9,7 @@ import numpy as np
 
 from kuberl_trainer.core.arrays import Array, Arrays, concatenated, rows_of
 from kuberl_trainer.core.readings import Readings
+from kuberl_trainer.core.stages import ResetOptions
 from kuberl_trainer.core.state import SOLE_POLICY
 from kuberl_trainer.environments.atari import GAME_GOES_ON
 from kuberl_trainer.environments.kind import Camera, EnvironmentKind
@@ -48,7 +49,8 @@ class _End(NamedTuple):
 class GymnasiumList:
     """Each environment is one slot. An environment whose episode ends is reset in the same call to `step`."""
 
-    has_fixed_slots = can_step_a_part = True
+    has_fixed_slots = can_step_a_part = resets_each_episode = True
+    reset_options: ResetOptions = None
 
     def __init__(self, make: Callable[[], Stream], seeds: Sequence[int], count: int, rebuilds: bool = False) -> None:
         """Environment i is reset with seeds[i], seeds[i + count] and so on, and without a seed once those run out.
@@ -67,7 +69,7 @@ class GymnasiumList:
             self.close()
             raise
         self._problem, self.has_time_limit = self._streams[0].problem, self._streams[0].has_time_limit
-        self._info_keys = self._problem.spec.environment.info_keys
+        self._info_keys = self._problem.spec.info_keys
         self.problems: Mapping[str, Problem] = {SOLE_POLICY: self._problem}
         self.streams: Mapping[str, Sequence[Any]] = {SOLE_POLICY: self._streams}
         self._all_false = np.zeros(count, bool)
@@ -165,7 +167,8 @@ class GymnasiumList:
 
     def _reset(self, slot: int) -> Arrays:
         try:
-            return self._problem.frames.batch([self._streams[slot].reset(next(self._seeds[slot], None))])
+            seed = next(self._seeds[slot], None)
+            return self._problem.frames.batch([self._streams[slot].reset(seed, self.reset_options)])
         except USER_ERRORS:
             with blaming("The environment's reset"):  # It is entered only after an error, because it is slow.
                 raise

@@ -14,7 +14,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import Space
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.wrappers.vector import ReshapeObservation
 
 from kuberl_api.environment import Atari, Environment
@@ -23,6 +23,7 @@ from kuberl_trainer.core.arrays import Array, Arrays, all_finite, concatenated
 from kuberl_trainer.core.ops import NUMPY
 from kuberl_trainer.core.readings import Readings
 from kuberl_trainer.core.spaces import assemble, leaves
+from kuberl_trainer.core.stages import ResetOptions, evaluation_reset_options, stage_of
 from kuberl_trainer.core.state import SOLE_POLICY
 from kuberl_trainer.environments import atari, make
 from kuberl_trainer.environments.kind import Camera, EnvironmentKind
@@ -59,6 +60,8 @@ class NativeVectorKind(EnvironmentKind):
         with closing(self._open(1, 0, evaluating)) as vector:
             if not evaluating:
                 make.warn_of_wrappers_with_statistics(vector.env)
+            if stage_of(self.spec, 0).reset_options or evaluation_reset_options(self.spec):
+                _check_that_it_keeps_options(vector.env)
             return vector.problems[SOLE_POLICY]
 
     def _open(self, count: int, seed: int, evaluating: bool) -> "NativeVector":
@@ -154,6 +157,14 @@ def _check_vector(env: object, count: int, field: str) -> None:
         raise InputError(f"{field}: its autoreset_mode is Disabled. The vector must reset its environments by itself.")
 
 
+def _check_that_it_keeps_options(env: VectorEnv[Any, Any, Any]) -> None:
+    if isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv):
+        raise InputError(
+            f"spec.environment.vectorized: Gymnasium's {type(env.unwrapped).__name__} passes reset options only to "
+            "each environment's first episode. Remove vectorized to use resetOptions or a curriculum."
+        )
+
+
 def _autoreset_mode(env: VectorEnv[Any, Any, Any]) -> AutoresetMode:
     return AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
 
@@ -198,7 +209,8 @@ class NativeVector:
     """Each environment is one slot. An error cannot be traced to one environment, so it is always raised."""
 
     has_fixed_slots = True
-    can_step_a_part = has_time_limit = False
+    can_step_a_part = has_time_limit = resets_each_episode = False
+    reset_options: ResetOptions = None
 
     def __init__(
         self,
@@ -212,6 +224,7 @@ class NativeVector:
             lambda: stream_of(env.single_observation_space, env.single_action_space), env.num_envs
         )
         self._problem = self._streams[0].problem
+        self._info_keys = self._problem.spec.info_keys
         self._filters = (_BatchFilters if self._problem.filters.takes_batches else _PerSlotFilters)(self._streams)
         self.problems: Mapping[str, Problem] = {SOLE_POLICY: self._problem}
         self.streams: Mapping[str, Sequence[Any]] = {SOLE_POLICY: self._streams}
@@ -229,8 +242,11 @@ class NativeVector:
         self._waits_for_fire = self._all_false
 
     def reset(self) -> Mapping[str, Events]:
+        if self.reset_options:
+            _check_that_it_keeps_options(self.env)
+        options = {"options": copy.deepcopy(self.reset_options)} if self.reset_options else {}
         with blaming("The environment's reset"):
-            observations, info = self.env.reset(seed=self._seed)
+            observations, info = self.env.reset(seed=self._seed, **options)
             self._seed, self._resetting, self._waits_for_fire = None, self._all_false, self._all_false
             if self._lives:
                 self._lives.reset(info)
@@ -317,7 +333,7 @@ class NativeVector:
     ) -> Events:
         filtered_rewards = self._filters.rewards(slots, rewards, first)
         frames = self._filters.observations(slots, observations, info, first, terminated)
-        infos = {key: _info_column(info, key, len(slots)) for key in self._problem.spec.environment.info_keys}
+        infos = {key: _info_column(info, key, len(slots)) for key in self._info_keys}
         return Events(slots, frames, filtered_rewards, rewards, first, terminated, truncated, infos)
 
 

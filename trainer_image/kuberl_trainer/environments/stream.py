@@ -1,5 +1,6 @@
 """One environment, together with its action mask and the filters that run in the worker."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from kuberl_api.filters import Normalize, ObservationFilter
 from kuberl_trainer.core.actions import Actions
 from kuberl_trainer.core.observations import Observations
 from kuberl_trainer.core.spaces import Env
+from kuberl_trainer.core.stages import ResetOptions
 from kuberl_trainer.environments import atari
 from kuberl_trainer.environments.make import (
     OLD_GYM,
@@ -84,8 +86,9 @@ class Stream:
             if "twin" in vars(self):
                 self.twin.close()
 
-    def reset(self, seed: int | None) -> Any:
-        result = self.env.reset(seed=seed)
+    def reset(self, seed: int | None, options: ResetOptions = None) -> Any:
+        # The options are copied, because environments often take their values out with `pop`.
+        result = self.env.reset(seed=seed, options=copy.deepcopy(options)) if options else self.env.reset(seed=seed)
         if not isinstance(result, tuple) or len(result) != 2 or not isinstance(result[1], dict):
             raise UserCodeError(f"The environment's reset returned {outline(result)}. {OLD_GYM}")
         self.chain.reset()

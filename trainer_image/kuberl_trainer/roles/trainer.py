@@ -34,6 +34,7 @@ from kuberl_trainer.system.user_code import UserCodeError
 from kuberl_trainer.system.watchdog import Watchdog
 from kuberl_trainer.training import setting_warnings
 from kuberl_trainer.training.counters import RunCounters
+from kuberl_trainer.training.curriculum import Curriculum
 from kuberl_trainer.training.evaluations import Evaluations
 from kuberl_trainer.training.faults import Faults, shorten
 from kuberl_trainer.training.hooks.user import GuardedHook, user_hooks
@@ -120,7 +121,8 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
     prepare_for(start.snapshot.weights, agent.minibatch_rows)
     load_tensorflow()
     guarded_hooks = {name: GuardedHook(hook, faults.fail) for name, hook in hooks.items()}
-    state = RunState(start.snapshot, {SOLE_POLICY: agent}, counters, guarded_hooks, evaluations, monitor)
+    curriculum = Curriculum(spec, monitor.run)
+    state = RunState(start.snapshot, {SOLE_POLICY: agent}, counters, curriculum, guarded_hooks, evaluations, monitor)
     return TrainingLoop(spec, state, source, recorder, monitor, faults, launch.interruption).train()
 
 

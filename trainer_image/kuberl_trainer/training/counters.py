@@ -74,7 +74,7 @@ class RunCounters:
         run.updates += 1
         if batch.episodes:
             self._recent.extend(batch.episodes)
-            returns, lengths, _ = zip(*self._recent, strict=True)
+            returns, lengths, *_ = zip(*self._recent, strict=True)
             run.metrics.update(meanReturn=statistics.fmean(returns), meanLength=statistics.fmean(lengths))
             run.metrics.update({f"info/{key}": value for key, value in mean_info(self._recent).items()})
         if len(self._recent) == _RECENT_EPISODES:
@@ -98,7 +98,7 @@ class RunCounters:
         return self._speed_baseline is not None and self._speed_baseline[0] == self._run.steps
 
     def state(self) -> State:
-        return {"recent": list(self._recent), "readings": list(self._readings.by_name.items())}
+        return {"recent": [episode[:3] for episode in self._recent], "readings": list(self._readings.by_name.items())}
 
     def restore(self, state: State) -> None:
         self._recent.extend(Episode(*episode) for episode in state["recent"])

@@ -91,7 +91,8 @@ class TrainingLoop:
 
     def _publish(self, policy: str) -> None:
         learner, run = self._state.learners[policy], self._run
-        self._source.publish(policy, run.updates, learner.weights_for_actors(), learner.acting_settings(run.steps))
+        weights, settings = learner.weights_for_actors(), learner.acting_settings(run.steps)
+        self._source.publish(policy, run.updates, weights, settings, self._state.curriculum.stage)
 
     def _learn(self, batch: Batch) -> None:
         try:
@@ -169,6 +170,8 @@ class TrainingLoop:
         self._source.stop()
         state.counters.warn_of_unseen_info_keys()
         self._evaluate_the_final_weights()
+        if self._is_succeeding() and run.ending and run.ending.reason != TARGET_REACHED:
+            state.curriculum.warn_if_unfinished()
         self._hooks.notify("on_end")
         if self._is_succeeding():
             self._recorder.save(state.snapshot(for_resuming=True), run.metrics["evaluationReturn"], is_final=True)

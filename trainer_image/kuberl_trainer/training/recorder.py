@@ -40,7 +40,7 @@ class Recorder:
         run = self._monitor.run
         ending = run.ending if final_digest and run.ending else _RUNNING
         fields = {"attempts": self._attempt_number, "weightsDigest": final_digest, "versions": self._versions}
-        phases = {"phaseSeconds": dict(self._monitor.phase_seconds)}
+        phases = {"phaseSeconds": dict(self._monitor.phase_seconds), "curriculumStage": run.curriculum_stage}
         return Result.model_validate(run.progress().to_json() | ending._asdict() | fields | phases)
 
     def flush(self) -> None:

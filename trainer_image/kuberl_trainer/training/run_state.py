@@ -10,6 +10,7 @@ from kuberl_trainer.core.stored_spaces import describe_spaces
 from kuberl_trainer.filters.image_layouts import layout_record
 from kuberl_trainer.interfaces import Batch
 from kuberl_trainer.training.counters import RunCounters
+from kuberl_trainer.training.curriculum import Curriculum
 from kuberl_trainer.training.evaluations import Evaluations
 from kuberl_trainer.training.filtered_learner import FilteredLearner
 from kuberl_trainer.training.hooks.user import GuardedHook
@@ -17,7 +18,7 @@ from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.training.start import model_of
 
 # The names under which checkpoints keep these components.
-_LEARNER, _COUNTERS = "learner", "tally"
+_LEARNER, _COUNTERS, _CURRICULUM = "learner", "tally", "curriculum"
 
 
 class RunState:
@@ -26,14 +27,17 @@ class RunState:
         start: Snapshot,
         agents: Mapping[str, Agent],
         counters: RunCounters,
+        curriculum: Curriculum,
         user_hooks: Mapping[str, GuardedHook],
         evaluations: Evaluations,
         monitor: Monitor,
     ) -> None:
         self.run, self.counters, self.user_hooks, self.evaluations = monitor.run, counters, user_hooks, evaluations
+        self.curriculum = curriculum
         self.learners = {name: FilteredLearner(agent, of_policy(name, start.weights)) for name, agent in agents.items()}
         self._descriptions = of_all_policies({name: _describe(agent) for name, agent in agents.items()})
-        self._components: dict[str, Stateful] = {_COUNTERS: counters, "phases": monitor, **user_hooks}
+        self._components: dict[str, Stateful] = {_COUNTERS: counters, _CURRICULUM: curriculum, "phases": monitor}
+        self._components |= user_hooks
         self._components |= of_all_policies({name: {_LEARNER: learner} for name, learner in self.learners.items()})
         # These are large, so they are left out of the snapshots that wait for an evaluation.
         self._large_components: dict[str, Stateful] = {"evaluations": evaluations}
@@ -50,6 +54,7 @@ class RunState:
         learner = self.learners[batch.policy]
         metrics = learner.update(batch.chunk, self.run.steps, self.run.updates)
         self.counters.count(batch, metrics)
+        self.curriculum.count(batch.episodes)
         after = learner.restore_point()
         if after.is_finite and all(math.isfinite(value) for name, value in metrics.items() if name.startswith("loss/")):
             self._before_the_update[batch.policy] = after
@@ -67,8 +72,10 @@ class RunState:
         return Snapshot(self.run.progress(), self.weights(), states | self._descriptions)
 
     def go_back_to(self, snapshot: Snapshot) -> None:
-        """Restores the learners and the counters from a snapshot. Hooks keep their current state."""
+        """Restores the learners, counters and curriculum from a snapshot. Hooks keep their current state."""
         self.counters.rewind(snapshot.progress, snapshot.components[_COUNTERS])
+        if _CURRICULUM in snapshot.components:  # An evaluation that an older version left pending has none.
+            self.curriculum.restore(snapshot.components[_CURRICULUM])
         for name, learner in self.learners.items():
             learner.load(of_policy(name, snapshot.weights))
             learner.restore(of_policy(name, snapshot.components)[_LEARNER])

@@ -9,10 +9,11 @@ from kuberl_api.text import encodable
 from kuberl_trainer.core.arrays import Arrays, MalformedError, from_bytes
 from kuberl_trainer.core.episodes import Episodes, EvaluationScores
 from kuberl_trainer.core.readings import Reading
+from kuberl_trainer.core.stages import Stage
 from kuberl_trainer.core.state import SOLE_POLICY
 from kuberl_trainer.transport.compression import Compression, decompress
 
-PROTOCOL_VERSION = "3"
+PROTOCOL_VERSION = "4"
 
 
 class Message(BaseModel):
@@ -53,6 +54,8 @@ class Credit(Message):
     policy: str = SOLE_POLICY
     steps: int
     settings: dict[str, float]
+    # None if the stage is the same as in the last credit.
+    stage: Stage | None = None
 
 
 class Experience(Message):

@@ -8,6 +8,7 @@ from kuberl_trainer.acting.interaction import Interaction
 from kuberl_trainer.acting.rollout import Rollout
 from kuberl_trainer.core import seeds
 from kuberl_trainer.core.arrays import Arrays, to_bytes
+from kuberl_trainer.core.stages import Stage, stage_of
 from kuberl_trainer.environments import kind_of
 from kuberl_trainer.system.code.setup import run_setup
 from kuberl_trainer.system.user_code import UserCodeError
@@ -29,6 +30,8 @@ class Worker:
             watchdog.idle()  # The step timeout is for environments, and a Keras network may take long to build.
             random = seeds.generator(spec.seed, seeds.Purpose.ACTING, *seed_counters)
             self._interaction = Interaction(environments, random)
+            self._stage, self._has_played = stage_of(spec, 0), False
+            self._interaction.set_stage(self._stage)
             watchdog.busy()
             self._rollout = Rollout(self._interaction, watchdog.busy)
             watchdog.idle()
@@ -39,6 +42,9 @@ class Worker:
         """Takes the steps that the credit asks for, and yields the messages for the trainer, each with its arrays."""
         policy = self._interaction.policies[credit.policy]
         policy.weights, policy.actor.settings = new_weights or policy.weights, credit.settings
+        if credit.stage is not None and credit.stage != self._stage:
+            self._enter(credit.stage)
+        self._has_played = True
         for played in self._rollout.collect(credit.policy, credit.steps):
             self._watchdog.idle()
             if isinstance(played, UserCodeError):
@@ -50,3 +56,10 @@ class Worker:
                 policy=credit.policy, episodes=played.episodes, readings=readings, compression=self._compression
             )
             yield message, compress(arrays, self._compression)
+
+    def _enter(self, stage: Stage) -> None:
+        self._stage = stage
+        self._interaction.set_stage(stage)
+        # A worker that joins later in the curriculum has started its episodes in the first stage, and drops them.
+        if not (self._has_played and self._interaction.environments.resets_each_episode):
+            self._rollout.restart()

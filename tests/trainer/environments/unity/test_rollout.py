@@ -126,6 +126,13 @@ def test_evaluation_does_not_favour_the_agent_with_short_episodes(build):
     assert sorted(evaluate(bench.spec, bench.weights).lengths) == [1] * 5 + [21] * 5
 
 
+def test_reset_options_reach_the_scene_as_parameters(build):
+    evaluation = "{episodes: 40, deterministic: false, environment: {maxEpisodeSteps: 4, resetOptions: {prize: 9}}}"
+    bench = Bench(environment=unity(build, parameters={"copies": 15, "prize": 2}), evaluation=evaluation)
+    bench.environments.close()
+    assert max(evaluate(bench.spec, bench.weights).returns) == pytest.approx(8.8)
+
+
 def test_evaluation_repeats_takes_its_own_settings_and_cuts_long_episodes(build):
     overrides = "{maxEpisodeSteps: 4, unity: {engine: {timeScale: 1}, parameters: {prize: 9}}}"
     evaluation = f"{{episodes: 40, deterministic: false, environment: {overrides}}}"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from kuberl_trainer.core import arrays
+from kuberl_trainer.core.stages import Stage
 from kuberl_trainer.core.state import SOLE_POLICY
 from kuberl_trainer.training.hooks.base import Run
 from kuberl_trainer.training.monitor import Monitor
@@ -22,7 +23,9 @@ class Scene:
         self.collector = Collector(
             self.events, SOLE_POLICY, self.bench.agent, expected, monitor, lambda _, f: self.failures.append(f)
         )
-        self.collector.publish(0, self.bench.agent.learner(self.bench.weights).weights_for_actors(), {"epsilon": 0.5})
+        self.collector.publish(
+            0, self.bench.agent.learner(self.bench.weights).weights_for_actors(), {"epsilon": 0.5}, Stage(0, None)
+        )
 
     def join(self, index):
         link = Link(index, "test")

@@ -9,6 +9,7 @@ from kuberl_trainer.agents.search.saving import SAVING_ADVICE, unsaved_layers
 from kuberl_trainer.agents.search.simulator import Simulator, as_number
 from kuberl_trainer.agents.search.world import Position
 from kuberl_trainer.core.seeds import global_seed
+from kuberl_trainer.core.stages import stage_of
 from kuberl_trainer.environments.stream import FILTERED_REWARD, Stream
 from kuberl_trainer.system.user_code import blaming
 
@@ -19,9 +20,10 @@ def check_simulator(stream: Stream) -> None:
     """Plays the stream's environment and replays the steps in a copy. The stream cannot be used afterwards."""
     random = np.random.default_rng(0)
     simulator, observation = Simulator(stream.problem, stream.twin, random), None
+    options = stage_of(stream.problem.spec, 0).reset_options
     for trial in range(_TRIALS):
         with blaming("The environment"):
-            observation = stream.reset(trial) if observation is None else observation
+            observation = stream.reset(trial, options) if observation is None else observation
             (start,) = simulator.starts([stream], stream.frames.batch([observation]))
             Reseeder(stream, trial).install()
             with global_seed(trial):

@@ -12,6 +12,7 @@ from kuberl_trainer.agents.search.reseeding import Reseeder
 from kuberl_trainer.agents.search.saving import Saver, layers
 from kuberl_trainer.agents.search.world import Position, World
 from kuberl_trainer.core.arrays import Arrays
+from kuberl_trainer.core.stages import stage_of
 from kuberl_trainer.core.stored_spaces import SpacesOnly
 from kuberl_trainer.environments.stream import FILTERED_REWARD, Stream
 from kuberl_trainer.interfaces import Problem
@@ -36,7 +37,7 @@ class Simulator(World):
         self._copy = copy
         self._is_masked = problem.spec.environment.action_mask is not None
         with blaming(_DESCRIPTION):
-            self._copy.reset(int(random.integers(2**31)))
+            self._copy.reset(int(random.integers(2**31)), stage_of(problem.spec, 0).reset_options)
         self._saver = Saver(self._copy)
         for layer in layers(self._copy):
             # A time limit is not a termination, so a search looks past it.

@@ -10,6 +10,7 @@ from gymnasium import Space
 
 from kuberl_api.experiment import MAX_ENVS_PER_WORKER
 from kuberl_api.unity import Unity
+from kuberl_trainer.core.stages import ResetOptions
 from kuberl_trainer.core.state import SOLE_POLICY
 from kuberl_trainer.environments.stream import LazyStreams, Stream
 from kuberl_trainer.environments.unity.editor import borrowed_player
@@ -19,7 +20,8 @@ from kuberl_trainer.system.user_code import UserCodeError, blaming
 
 
 class AgentSlots:
-    has_fixed_slots = can_step_a_part = has_time_limit = False
+    has_fixed_slots = can_step_a_part = has_time_limit = resets_each_episode = False
+    reset_options: ResetOptions = None
 
     def __init__(
         self, settings: Unity, seed: int, areas: int, stream_of: Callable[[Space[Any], Space[Any]], Stream]
@@ -42,7 +44,7 @@ class AgentSlots:
     def reset(self) -> Mapping[str, Events]:
         self._slot_of_agent.clear()
         self._free_slots = list(range(len(self._streams)))
-        return self._events(self.scene.reset())
+        return self._events(self.scene.reset(self.reset_options))
 
     def step(self, decisions: Mapping[str, Decisions]) -> Mapping[str, Events]:
         """Runs the scene until the player's next message, which may hold the outcomes of any number of decisions."""

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from kuberl_api.errors import did_you_mean
-from kuberl_api.unity import Unity
+from kuberl_api.unity import Unity, are_valid_parameters
 from kuberl_trainer.core.arrays import Array
 from kuberl_trainer.core.readings import Readings
+from kuberl_trainer.core.stages import ResetOptions
 from kuberl_trainer.environments.unity import messages, side_channels
 from kuberl_trainer.environments.unity.behavior import ActionSpec, Behavior
 from kuberl_trainer.environments.unity.messages import Message, Proto, ProtocolError
@@ -47,10 +48,12 @@ class Scene:
             self.agents = self._count_agents()
         self.readings.take()  # Discard the statistics so far, because no policy was acting.
 
-    def reset(self) -> list[Report]:
-        """Starts new episodes. Running episodes are abandoned without a final report."""
+    def reset(self, parameters: ResetOptions = None) -> list[Report]:
+        """Starts new episodes, with more parameters if given. Running episodes are abandoned without a final report."""
+        if not are_valid_parameters(parameters or {}):
+            raise self.player.refusal("A Unity scene takes only numbers with ASCII names as its reset options.")
         with self._blaming_the_player():
-            self._reset()
+            self._reset(parameters)
             return self._reports()
 
     def step(self, actions: Mapping[AgentId, Any]) -> list[Report]:
@@ -97,10 +100,10 @@ class Scene:
             self._step({})
         return most
 
-    def _reset(self) -> None:
+    def _reset(self, parameters: ResetOptions = None) -> None:
         answer = Message()
         answer.input.rl.command = messages.RESET
-        answer.input.rl.side_channel = side_channels.settings_frames(self._settings)
+        answer.input.rl.side_channel = side_channels.settings_frames(self._settings, parameters or {})
         self._exchange(answer)
 
     def _step(self, actions: Mapping[AgentId, Any]) -> None:

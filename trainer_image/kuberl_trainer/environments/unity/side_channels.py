@@ -14,7 +14,7 @@ _STATISTICS = UUID("a1d8f7b7-cec8-50f9-b78b-d3e165a78520").bytes_le
 _MOST_RECENT, _SUM = 1, 2
 
 
-def settings_frames(settings: Unity) -> bytes:
+def settings_frames(settings: Unity, more_parameters: dict[str, float]) -> bytes:
     engine = settings.engine
     frames = [
         (_ENGINE, struct.pack("<iii", 0, engine.width, engine.height)),
@@ -23,7 +23,7 @@ def settings_frames(settings: Unity) -> bytes:
         (_ENGINE, struct.pack("<ii", 3, engine.target_frame_rate)),
         (_ENGINE, struct.pack("<ii", 4, engine.capture_frame_rate)),
     ]
-    for name, value in settings.parameters.items():
+    for name, value in (settings.parameters | more_parameters).items():
         frames.append((_PARAMETERS, _with_length(name.encode()) + struct.pack("<if", 0, value)))
     return b"".join(channel + _with_length(payload) for channel, payload in frames)
 

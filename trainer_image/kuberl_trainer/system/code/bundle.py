@@ -26,7 +26,7 @@ def named_modules(spec: Spec, whole_names: bool = False) -> set[str]:
             for key, item in value.items():
                 if key in ("entryPoint", "id") and ":" in item:
                     yield item.partition(":")[0]
-                elif key not in ("kwargs", "actions", "parameters", "podTemplate"):
+                elif key not in ("kwargs", "actions", "parameters", "podTemplate", "resetOptions"):
                     yield from names(item)
         elif isinstance(value, list):
             yield from (name for item in value for name in names(item))

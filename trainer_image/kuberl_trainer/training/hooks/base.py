@@ -1,7 +1,11 @@
 """The base class of hooks, and the `Run` object that they are given."""
 
+import json
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from kuberl_api.report import Progress
 
@@ -19,6 +23,12 @@ def check_metric_name(name: str) -> str:
     if not isinstance(name, str) or name in _RESERVED:
         raise ValueError(f"{name!r} cannot name a metric: it must be a string, and not one of the run's own")
     return name
+
+
+def _as_plain_value(value: object) -> object:
+    if not isinstance(value, np.ndarray | np.generic):
+        raise TypeError(f"reset options can hold numbers, strings, lists and dicts, but no {type(value).__name__}")
+    return value.tolist()
 
 
 class Run:
@@ -39,6 +49,15 @@ class Run:
         # The name of the checkpoint that was written last.
         self.checkpoint: str | None = None
         self.ending: Ending | None = None
+        # How many stages of the curriculum have been passed, or None if the run has no curriculum.
+        self.curriculum_stage: int | None = None
+        # What was last given to `set_reset_options`.
+        self.reset_options: dict[str, Any] = {}
+
+    def set_reset_options(self, options: Mapping[str, Any]) -> None:
+        """Sets options for the training episodes that begin from now on. They override those of the manifest."""
+        # The copy through JSON refuses, while the hook is still on the stack, what could not be sent or saved.
+        self.reset_options = json.loads(json.dumps(dict(options), allow_nan=False, default=_as_plain_value))
 
     def log(self, name: str, value: float) -> None:
         """Sets a metric of your own, which enters the history, TensorBoard and Prometheus."""

@@ -17,6 +17,7 @@ from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.core import arrays
 from kuberl_trainer.core.arrays import Array, Arrays, MalformedError
 from kuberl_trainer.core.chunk import Chunk
+from kuberl_trainer.core.stages import Stage
 from kuberl_trainer.filters.stack import ChunkStack
 from kuberl_trainer.interfaces import Batch
 from kuberl_trainer.training.monitor import Monitor
@@ -37,6 +38,7 @@ class _Worker:
     first_stream_id: int
     stack: ChunkStack
     weights_version: int | None = None
+    stage: Stage | None = None
     has_delivered: bool = False
 
 
@@ -60,13 +62,14 @@ class Collector:
         self._first_ready: float | None = None
         self._weights = b""
         self._settings: dict[str, float] = {}
+        self._stage: Stage | None = None
         self._layout: object = None
         # Advantage estimates need a few consecutive steps. A replay joins chunks together, so one step is enough there.
         self._min_steps_per_stream = 1 if agent.replay_settings else 4
 
-    def publish(self, version: int, weights: Arrays, settings: dict[str, float]) -> None:
-        """Sets the weights and settings that workers act with for all credit from now on."""
-        self._ledger.version, self._settings = version, settings
+    def publish(self, version: int, weights: Arrays, settings: dict[str, float], stage: Stage) -> None:
+        """Sets the weights, settings and stage that workers act with for all credit from now on."""
+        self._ledger.version, self._settings, self._stage = version, settings, stage
         self._weights = arrays.to_bytes(weights)
 
     def next_batch(self, seconds: float) -> Batch | None:
@@ -92,11 +95,12 @@ class Collector:
         for account, steps in grants:
             worker = self._by_account[account]
             settings = self._settings | {"firstStream": first_stream[account], "streams": streams}
+            stage = None if worker.stage == self._stage else self._stage
             worker.link.send(
-                Credit(policy=self.policy, steps=steps, settings=settings),
+                Credit(policy=self.policy, steps=steps, settings=settings, stage=stage),
                 b"" if worker.weights_version == version else self._weights,
             )
-            worker.weights_version = version
+            worker.weights_version, worker.stage = version, self._stage
         if self._agent.steps_per_update < self._min_steps_per_stream * streams:
             log.warning(
                 "With %d steps per update and %d environments, some environments take fewer than %d steps per update. "

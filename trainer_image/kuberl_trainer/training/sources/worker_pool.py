@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.core.arrays import Arrays
+from kuberl_trainer.core.stages import Stage
 from kuberl_trainer.environments import kind_of
 from kuberl_trainer.interfaces import Batch
 from kuberl_trainer.training.faults import Faults
@@ -50,9 +51,9 @@ class WorkerPool:
             connections.callback(children.ask_to_end)
             self._processes, self._connections = processes.pop_all(), connections.pop_all()
 
-    def publish(self, policy: str, version: int, weights: Arrays, settings: dict[str, float]) -> None:
+    def publish(self, policy: str, version: int, weights: Arrays, settings: dict[str, float], stage: Stage) -> None:
         assert policy == self._collector.policy
-        self._collector.publish(version, weights, settings)
+        self._collector.publish(version, weights, settings, stage)
 
     def next_batch(self, seconds: float) -> Batch | None:
         self._monitor.stage = "Training" if self._monitor.workers else "Waiting for workers"

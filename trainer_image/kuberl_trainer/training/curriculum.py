@@ -1,0 +1,124 @@
+"""Moves a run through the stages of its curriculum."""
+
+import logging
+import math
+import statistics
+from collections import deque
+from collections.abc import Iterable
+
+from kuberl_api.curriculum import INFO_PREFIX, CurriculumStage, Until
+from kuberl_api.errors import did_you_mean
+from kuberl_api.experiment import Spec
+from kuberl_trainer.core.episodes import Episode, mean_info
+from kuberl_trainer.core.stages import Stage, stage_of
+from kuberl_trainer.core.state import State
+from kuberl_trainer.training.hooks.base import Run
+
+log = logging.getLogger(__name__)
+
+_DEFAULT_EPISODES = 100
+
+
+class Curriculum:
+    """Its decisions depend only on the batches so far, which keeps a Sync run repeatable."""
+
+    def __init__(self, spec: Spec, run: Run) -> None:
+        self._spec, self._run, self._stages = spec, run, spec.curriculum or []
+        self._has_warned = False
+        self._begin(0, run.steps)
+
+    @property
+    def stage(self) -> Stage:
+        return stage_of(self._spec, self._number, self._run.reset_options)
+
+    @property
+    def _current(self) -> CurriculumStage | None:
+        return self._stages[self._number] if self._number < len(self._stages) else None
+
+    def _begin(self, number: int, first_step: int) -> None:
+        self._number, self._first_step = number, first_step
+        window = self._current.until.over_episodes if self._current else None
+        self._recent: deque[Episode] = deque(maxlen=window or _DEFAULT_EPISODES)
+        if self._stages:
+            self._run.curriculum_stage = self._run.metrics["curriculumStage"] = number
+
+    def count(self, episodes: Iterable[Episode]) -> None:
+        """Takes the episodes of one update, and moves on to the next stage if this one is passed."""
+        if self._current is None:
+            return
+        self._recent.extend(episode for episode in episodes if episode.stage == self._number)
+        if self._is_passed(self._current.until):
+            passed = f"Passed spec.curriculum[{self._number}] at {self._run.steps:,} steps"
+            self._begin(self._number + 1, self._run.steps)
+            log.info("%s. Training goes on with the reset options %s", passed, self.stage.reset_options)
+
+    def _is_passed(self, until: Until) -> bool:
+        if until.steps is not None:
+            return self._run.steps - self._first_step >= until.steps
+        if len(self._recent) != self._recent.maxlen:
+            return False
+        if until.metric is None:
+            return until.mean_return is not None and self._figure("meanReturn") >= until.mean_return
+        value, above, below = self._figure(until.metric.name), until.metric.above, until.metric.below
+        if math.isnan(value):
+            self._report_a_missing_metric(until.metric.name)
+        return (above is not None and value > above) or (below is not None and value < below)
+
+    def _figure(self, name: str) -> float:
+        """A figure of the stage's own episodes if they have one, and otherwise the run's. NaN if there is none."""
+        if self._recent and name in ("meanReturn", "meanLength"):
+            return statistics.fmean(e.episode_return if name == "meanReturn" else e.length for e in self._recent)
+        if self._is_read_from_episodes(name):
+            return mean_info(self._recent).get(name.removeprefix(INFO_PREFIX), math.nan)
+        return self._run.metrics.get(name, math.nan)
+
+    def _is_read_from_episodes(self, name: str) -> bool:
+        # A Unity scene reports its statistics whenever it likes, and not with an episode.
+        return name.startswith(INFO_PREFIX) and name not in self._run.logged and not self._spec.environment.unity
+
+    def _report_a_missing_metric(self, name: str) -> None:
+        waits = f"spec.curriculum[{self._number}].until.metric.name: the stage waits for {name}, but"
+        if self._is_read_from_episodes(name):
+            key = name.removeprefix(INFO_PREFIX)
+            self._run.fail(
+                "MetricNotFound",
+                f"{waits} none of its last {len(self._recent)} episodes had a number under {key!r} in the info of its "
+                "last step. Check the spelling, and return that key at the end of every episode.",
+            )
+        elif not self._has_warned:  # A hook or the learner may still report it later.
+            self._has_warned = True
+            hint = did_you_mean(name, {*self._run.metrics, *(INFO_PREFIX + key for key in self._spec.info_keys)})
+            log.warning("%s the run has no such metric so far. For a key of the info, write info/KEY.%s", waits, hint)
+
+    def warn_if_unfinished(self) -> None:
+        if self._current is None or self._has_warned:
+            return
+        until = self._current.until
+        if until.steps is not None:
+            state = f"It had taken {self._run.steps - self._first_step:,} of its {until.steps:,} steps"
+        else:
+            name = until.metric.name if until.metric else "meanReturn"
+            value = self._figure(name) if self._recent else math.nan
+            state = f"{name} was {value:.4g}" if math.isfinite(value) else f"There was no value of {name}"
+            state += f" over its last {len(self._recent)} episodes"
+        log.warning(
+            "Training ended in spec.curriculum[%d], so the policy never trained on the task that evaluation plays. "
+            "%s. Raise spec.stop, or make the stage easier to pass.",
+            *(self._number, state),
+        )
+
+    def state(self) -> State:
+        return {
+            "stages": [stage.to_json() for stage in self._stages],
+            "number": self._number,
+            "firstStep": self._first_step,
+            "recent": list(self._recent),
+            "fromHooks": self._run.reset_options,
+        }
+
+    def restore(self, state: State) -> None:
+        self._run.reset_options = state["fromHooks"]
+        # With `initFrom`, the checkpoint may come from a run with other stages. This run then starts at its own first.
+        if state["stages"] == [stage.to_json() for stage in self._stages]:
+            self._begin(state["number"], state["firstStep"])
+            self._recent.extend(Episode(*episode) for episode in state["recent"])
