@@ -16,6 +16,7 @@ from kuberl_trainer.interfaces import Problem
 from kuberl_trainer.run_folder.attempts import steps_once_checkpointed
 from kuberl_trainer.run_folder.checkpoints import load_checkpoint
 from kuberl_trainer.run_folder.code import read_code
+from kuberl_trainer.stores.base import Store
 from kuberl_trainer.system.code.install import InstalledCode
 from kuberl_trainer.system.code.setup import run_setup
 from kuberl_trainer.training.start import check_fit
@@ -35,6 +36,10 @@ class Trained:
         self.name, self.weights = experiment.metadata.name, self._snapshot.weights
         self.spec = with_recorded_layout(experiment.spec, self._snapshot.components)
         self._spaces = self._snapshot.components.get("spaces")
+
+    @property
+    def store(self) -> Store:
+        return self._store
 
     def evaluate_with(self, **changes: object) -> None:
         self.spec = self.spec.model_copy(update={"evaluation": self.spec.evaluation.model_copy(update=changes)})

@@ -34,6 +34,8 @@ class Ops:
     clip: Callable[[Tensor, Any, Any], Tensor]
     round: Callable[[Tensor], Tensor]
     sum: Callable[[Tensor, int], Tensor]  # Keeps the summed axis, with a length of 1.
+    max: Callable[[Tensor, int], Tensor]  # Keeps the axis, as `sum` does.
+    exp: Callable[[Tensor], Tensor]
     softmax: Callable[[Tensor], Tensor]
     tanh: Callable[[Tensor], Tensor]
     relu: Callable[[Tensor], Tensor]
@@ -72,6 +74,8 @@ NUMPY = Ops(
     clip=lambda x, low, high: np.minimum(np.maximum(x, low), high),
     round=np.rint,
     sum=lambda x, axis: x.sum(axis, keepdims=True),
+    max=lambda x, axis: x.max(axis, keepdims=True),
+    exp=np.exp,
     softmax=_softmax,
     tanh=np.tanh,
     relu=lambda x: np.maximum(x, 0),
@@ -124,6 +128,8 @@ def tensorflow_ops() -> Ops:
         clip=_clip_tensor,
         round=tf.round,
         sum=lambda x, axis: tf.reduce_sum(x, axis, keepdims=True),
+        max=lambda x, axis: tf.reduce_max(x, axis, keepdims=True),
+        exp=tf.exp,
         softmax=tf.nn.softmax,
         tanh=tf.tanh,
         relu=tf.nn.relu,
