@@ -8,14 +8,17 @@ import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from kuberl.policies.reward_units import RewardUnit, StoredRewardStatistics, reward_unit
 from kuberl.policies.trained import Trained
 from kuberl_api.errors import InputError
 from kuberl_trainer.acting.export import formats
 from kuberl_trainer.acting.export.graph import PolicyGraph, refuse_custom_filters
 from kuberl_trainer.acting.export.signature import STATE
+from kuberl_trainer.acting.outputs import IN_REWARD_UNITS, QUERIES
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.environments import kind_of
 from kuberl_trainer.stores.base import NO_ROOM
@@ -23,8 +26,15 @@ from kuberl_trainer.system import logs
 from kuberl_trainer.system.lazy_tensorflow import tf
 
 
-def export_run(run: str, out: Path, model_format: str, checkpoint: str) -> str:
-    """Gives what the user needs to know of the model."""
+def export_run(
+    run: str, out: Path, model_format: str, checkpoint: str, include: Sequence[str] = (), filtered_rewards: bool = False
+) -> str:
+    """Gives what the user needs to know of the model. `include` names optional outputs, such as `value`."""
+    if unknown := [name for name in include if name not in QUERIES]:
+        raise InputError(f"--include: there is no output {unknown[0]}. Choose from {', '.join(QUERIES)}.")
+    has_values = any(name in IN_REWARD_UNITS for name in include)
+    if filtered_rewards and not has_values:
+        raise InputError("--filtered-rewards changes only values. Add --include value, q_values or q_value.")
     logs.log_to(logs.plain_lines(), logging.WARNING)
     formats.require_libraries(model_format)
     trained = Trained(run, checkpoint)
@@ -34,8 +44,16 @@ def export_run(run: str, out: Path, model_format: str, checkpoint: str) -> str:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="kuberl-"))
         stack.enter_context(trained.users_code(for_the_environment=False))
         agent = trained.agent()
-        graph = PolicyGraph(agent, trained.weights)
+        unit = RewardUnit(1.0)
+        if has_values and not filtered_rewards:
+            unit = reward_unit(agent.problem, StoredRewardStatistics(trained), "--filtered-rewards")
+        graph = PolicyGraph(agent, trained.weights, include, unit.size)
         description = _describe(trained, agent, graph)
+        if has_values:
+            rewards = "the rewards after the run's reward filters" if filtered_rewards else "the environment's rewards"
+            description["notes"].append(f"Values are discounted sums of {rewards}.")
+        if unit.warning:
+            description["notes"].append(unit.warning)
         try:
             formats.WRITERS[model_format](graph, Path(scratch))
         except tf.errors.OpError as error:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from kuberl.policies.trained_policy import TrainedPolicy
 from kuberl_api.errors import InputError
 from kuberl_trainer.acting.evaluation import evaluate
 from kuberl_trainer.core.ops import NUMPY
@@ -46,6 +47,7 @@ def test_a_time_out_is_not_an_end_and_nothing_is_compiled_twice(name):
     bench = Bench(environment=environment("Constant", 5, continuous=name in CONTINUOUS), **fields_of(name, 0.9))
     bench.learn(2 * STEPS // bench.agent.steps_per_update)
     assert learned_value(name, bench) == pytest.approx(10, abs=0.5)
+    assert TrainedPolicy(bench.agent, bench.weights, None).value([1]) == pytest.approx(10, abs=0.5)
     assert bench.learner.inner.compiled_update.experimental_get_tracing_count() == 1
 
 

@@ -75,8 +75,8 @@ def test_a_planner_resumes_is_loaded_with_its_search_and_is_exported_without(tmp
     assert "The search is not in the model" in export_run(str(tmp_path / "run"), tmp_path / "model", "onnx", "latest")
     session = onnxruntime.InferenceSession(tmp_path / "model/model.onnx")
     action, value, prior = session.run(["action", "value", "prior"], {"observation": np.float32([observation] * 7)})
-    (rating,) = policy._policy.actor._predict(
-        policy._policy.actor._context.world.starts([policy._stream], {"": np.float32([observation])})
+    (rating,) = policy._single.policy.actor._predict(
+        policy._single.policy.actor._context.world.starts([policy._single.streams[0]], {"": np.float32([observation])})
     )
     assert (list(action), value[0], list(prior[0])) == (
         [np.argmax(rating.priors)] * 7,

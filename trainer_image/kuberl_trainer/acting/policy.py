@@ -1,5 +1,6 @@
 """Wraps an actor with what it needs around it: frame stacks, normalisation and each slot's LSTM state."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -50,6 +51,14 @@ class Policy:
         if self._lstm_states is not None:
             self._lstm_states[slots] = extras.pop(LSTM_STATE)
         return actions, extras
+
+    def preview(self, frames: Arrays, slots: Array, first: Array) -> Arrays:
+        """Returns the observations that the network would get for these frames, and changes no slot's state."""
+        observations = self.with_lstm_state(frames, slots, first)
+        if stack := copy.deepcopy(self._stack):
+            stack.reset(slots[first])
+            observations = stack.push(observations, slots)
+        return self._filters.normalize(NUMPY, self.weights, observations)
 
     def reset(self, slots: Array) -> None:
         """Clears the per-episode state of these slots, whose episodes have ended."""

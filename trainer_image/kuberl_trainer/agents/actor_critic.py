@@ -15,7 +15,7 @@ from kuberl_trainer.core.ops import NUMPY, Ops, Tensor, Tensors, gathered, tenso
 from kuberl_trainer.core.state import State
 from kuberl_trainer.interfaces import Problem
 from kuberl_trainer.networks.compiling import compiled
-from kuberl_trainer.networks.distributions import ActionDistribution, sample
+from kuberl_trainer.networks.distributions import ActionDistribution, describe, sample
 from kuberl_trainer.networks.layers import orthogonal
 from kuberl_trainer.networks.network import Torso
 from kuberl_trainer.networks.optimizer import FlatLayout, Optimizer, OptimizerState, is_finite_on_device
@@ -57,6 +57,11 @@ class ActorCriticAgent(Agent):
         policy = self.policy(tensorflow_ops(), weights, features, observations)
         choices = {"discrete": tf.argmax(policy["logits"], -1)} if "logits" in policy else {}
         return choices | {"continuous": policy.get("mean")} | extras
+
+    def policy_outputs(self, ops: Ops, weights: Tensors, observations: Tensors) -> Tensors:
+        features = self.torso(ops, weights, observations)
+        policy = self.policy(ops, weights, features, observations)
+        return describe(ops, policy) | {"value": self.value(ops, weights, features)}
 
 
 class SamplingActor(Actor):

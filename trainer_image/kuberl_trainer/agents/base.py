@@ -15,7 +15,7 @@ from kuberl_api.errors import InputError
 from kuberl_api.replay import ReplaySettings
 from kuberl_trainer.core.arrays import Array, Arrays, all_finite
 from kuberl_trainer.core.chunk import Chunk
-from kuberl_trainer.core.ops import Tensors
+from kuberl_trainer.core.ops import Ops, Tensor, Tensors
 from kuberl_trainer.core.state import State
 from kuberl_trainer.environments.stream import Stream
 from kuberl_trainer.interfaces import Problem
@@ -163,3 +163,15 @@ class Agent(ABC):
     def best_action(self, weights: Tensors, observations: Tensors) -> Tensors:
         """For `kuberl export`: computes the deterministic actor's actions and next `@memory`, in TensorFlow."""
         raise InputError(f"spec.agent: {type(self).__name__} needs a method best_action before it can be exported")
+
+    def policy_outputs(self, ops: Ops, weights: Tensors, observations: Tensors) -> Tensors:
+        """Returns what the agent can tell about each row, besides its action. It runs in NumPy and in TensorFlow.
+
+        Each key is optional: `probabilities` and `q_values` as [rows, choices, widest choice], `mean` and `std` as
+        [rows, continuous elements], and `value` as [rows]. The units are the agent's own, behind all filters.
+        """
+        return {}
+
+    def action_value(self, ops: Ops, weights: Tensors, observations: Tensors, actions: Tensor) -> Tensor:
+        """Returns the Q-value of each row's continuous action, as [rows]. Override it if the agent has a critic."""
+        raise NotImplementedError

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kuberl_trainer.core.arrays import Arrays, unprefixed
-from kuberl_trainer.core.ops import Tensor, Tensors, tensorflow_ops
+from kuberl_trainer.core.ops import Ops, Tensor, Tensors, tensorflow_ops
 from kuberl_trainer.interfaces import Problem
 from kuberl_trainer.networks.layers import uniform
 from kuberl_trainer.networks.network import Torso
@@ -20,9 +20,15 @@ class Critics:
 
     def __call__(self, weights: Tensors, observations: Tensors, actions: Tensor, first_only: bool = False) -> Tensor:
         """Returns the Q-values, as [critics, rows]."""
-        ops = tensorflow_ops()
         if first_only:
             weights = {**weights, **{name: weights[name][:1] for layer in self._heads.layers for name in layer}}
+        return self._values(tensorflow_ops(), weights, observations, actions)
+
+    def lowest(self, ops: Ops, weights: Tensors, observations: Tensors, actions: Tensor) -> Tensor:
+        """Returns each row's lowest Q-value, which is the estimate that SAC and TD3 bootstrap from."""
+        return -ops.max(-self._values(ops, weights, observations, actions), 0)[0]
+
+    def _values(self, ops: Ops, weights: Tensors, observations: Tensors, actions: Tensor) -> Tensor:
         return self._heads(ops, weights, ops.concat([self._torso(ops, weights, observations), actions]))[..., 0]
 
     def loss(self, weights: Tensors, batch: Tensors, next_value: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -80,6 +80,12 @@ class DqnAgent(OffPolicyAgent):
         values = self.allowed_values(ops, self.outputs(ops, weights, features), observations)
         return {"discrete": tf.argmax(values, -1)} | extras
 
+    def policy_outputs(self, ops: Ops, weights: Tensors, observations: Tensors) -> Tensors:
+        features = self.torso(ops, weights, observations)
+        values = self.allowed_values(ops, self.outputs(ops, weights, features), observations)
+        # The best Q-value of each choice estimates the same return, so the state's value is their mean.
+        return {"q_values": values, "value": ops.sum(ops.max(values, 2), 1)[:, 0, 0] / self._shape[0]}
+
 
 class DqnActor(Actor):
     def __init__(self, agent: DqnAgent, random: np.random.Generator, evaluating: bool) -> None:

@@ -99,6 +99,10 @@ class PlannerAgent(OffPolicyAgent):
         value, logits = self.outputs(tensorflow_ops(), weights, observations)
         return {"discrete": tf.argmax(logits, -1)[:, None], "value": value, "prior": tf.nn.softmax(logits)}
 
+    def policy_outputs(self, ops: Ops, weights: Tensors, observations: Tensors) -> Tensors:
+        value, logits = self.outputs(ops, weights, observations)
+        return {"probabilities": ops.softmax(logits)[:, None], "value": value}
+
 
 class PlannerActor(Actor):
     normalizes_itself = True

@@ -15,6 +15,7 @@ from kuberl_trainer.agents.off_policy import OffPolicyAgent, OffPolicyLearner, S
 from kuberl_trainer.core.arrays import Arrays, unprefixed
 from kuberl_trainer.core.ops import NUMPY, Ops, Tensor, Tensors, tensorflow_ops
 from kuberl_trainer.interfaces import Problem
+from kuberl_trainer.networks.distributions import squashed_std
 from kuberl_trainer.networks.layers import uniform
 from kuberl_trainer.networks.network import Torso
 from kuberl_trainer.system.lazy_tensorflow import tf
@@ -51,6 +52,14 @@ class SacAgent(OffPolicyAgent):
 
     def best_action(self, weights: Tensors, observations: Tensors) -> Tensors:
         return {"continuous": tf.tanh(self.gaussian(tensorflow_ops(), weights, observations)[0])}
+
+    def policy_outputs(self, ops: Ops, weights: Tensors, observations: Tensors) -> Tensors:
+        mean, log_std = self.gaussian(ops, weights, observations)
+        action, std = ops.tanh(mean), squashed_std(ops, mean, log_std)
+        return {"mean": action, "std": std, "value": self.action_value(ops, weights, observations, action)}
+
+    def action_value(self, ops: Ops, weights: Tensors, observations: Tensors, actions: Tensor) -> Tensor:
+        return self.critics.lowest(ops, weights, observations, actions)
 
 
 class SacActor(Actor):

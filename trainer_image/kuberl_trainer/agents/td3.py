@@ -46,6 +46,12 @@ class Td3Agent(OffPolicyAgent):
     def best_action(self, weights: Tensors, observations: Tensors) -> Tensors:
         return {"continuous": self.policy(tensorflow_ops(), weights, observations)}
 
+    def policy_outputs(self, ops: Ops, weights: Tensors, observations: Tensors) -> Tensors:
+        return {"value": self.action_value(ops, weights, observations, self.policy(ops, weights, observations))}
+
+    def action_value(self, ops: Ops, weights: Tensors, observations: Tensors, actions: Tensor) -> Tensor:
+        return self.critics.lowest(ops, weights, observations, actions)
+
 
 class Td3Actor(Actor):
     def __init__(self, agent: Td3Agent, random: np.random.Generator, explores: bool) -> None:

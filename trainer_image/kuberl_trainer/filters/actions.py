@@ -38,6 +38,10 @@ class _BoxFilter(Filter):
 class BoxToBox(_BoxFilter):
     """An action filter from Box to Box. It is written with `ops`, so it can also run in an exported model."""
 
+    # Apart from clipping and rounding, the environment's action is `offset` plus `slope` times the agent's.
+    offset: Array | float = 0.0
+    slope: Array | float = 1.0
+
     def __call__(self, value: Any) -> Any:
         return self.apply(NUMPY, value)
 
@@ -122,6 +126,8 @@ class Rescale(BoxToBox):
         self._low, self._high = (_broadcast(getattr(self.settings, name), box.shape, name) for name in ("low", "high"))
         if (self._low >= self._high).any():
             raise ValueError("it needs low below high")
+        self.slope = (box.high.astype(np.float64) - box.low) / (self._high - self._low)
+        self.offset = box.low - self.slope * self._low
         return spaces.Box(self._low.astype(np.float32), self._high.astype(np.float32))
 
     def apply(self, ops: Ops, x: Tensor) -> Tensor:

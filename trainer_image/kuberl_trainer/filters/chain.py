@@ -12,6 +12,8 @@ from pydantic.alias_generators import to_camel
 from kuberl_api.environment import ImageLayout
 from kuberl_api.errors import InputError, did_you_mean
 from kuberl_api.filters import ActionFilter, Filters, MoveAxis, ObservationFilter, RewardFilter
+from kuberl_trainer.core.actions import bounded_elements
+from kuberl_trainer.core.arrays import Array
 from kuberl_trainer.core.ops import Ops, Tensor
 from kuberl_trainer.core.size_limits import check_observation
 from kuberl_trainer.core.spaces import Leaf, Path, has_fixed_shape, in_short, leaves, part_of, with_part
@@ -76,6 +78,7 @@ class FilterChain:
             field = f"spec.filters.action[{index}]"
             self.action_space = _append(self._action, _ACTION, action_filter, field, self.action_space)
             self.stages.append(f"  after {_name(action_filter)}: {in_short(self.action_space)}")
+        self.reward_settings = settings.reward
         self._add_reward_filters(settings.reward)
 
     @property
@@ -105,6 +108,25 @@ class FilterChain:
 
     def actions_in(self, ops: Ops, batch: Any) -> Any:
         return _apply_in_order(_for_batches(ops, self._action[::-1]), batch)
+
+    def action_units(self, part: Leaf) -> tuple[Array, Array]:
+        """Returns the environment's action for an agent's 0, and its change for each unit, for a Box of the agent's."""
+        box = part.space
+        assert isinstance(box, spaces.Box)
+        bounded = bounded_elements(box)
+        low, high = (np.where(bounded, end.astype(np.float64), unit) for end, unit in ((box.low, -1), (box.high, 1)))
+        offset, slope = (high + low) / 2, (high - low) / 2
+        for path, each_filter in self._action[::-1]:
+            if part.path[: len(path)] != path:
+                continue
+            if not isinstance(each_filter, actions.BoxToBox):
+                raise InputError(
+                    "spec.filters.action: KubeRL cannot convert between the agent's and the environment's units "
+                    f"through your filter {type(each_filter).__name__}, so this policy has no mean_and_std and no "
+                    "q_value. To get them, train with the filter as one of environment.wrappers."
+                )
+            offset, slope = each_filter.offset + each_filter.slope * offset, each_filter.slope * slope
+        return offset, slope
 
     def reset(self) -> None:
         for each_filter in self.filters:

@@ -32,6 +32,8 @@ class RewardStatistics:
         self._moments = [Moments.start(()) for _ in items]
         # For each filter, the discounted return that each stream has reached.
         self._returns = [StreamTable() for _ in items]
+        # The largest absolute reward that each `normalize` filter has been given. It shows whether any is clipped.
+        self.largest = [0.0 for _ in items]
 
     def __call__(self, rewards: Array) -> Array:
         for index in range(len(self._items)):
@@ -46,6 +48,7 @@ class RewardStatistics:
                 discount = self._discount if item.normalize.discount is None else item.normalize.discount
                 returns = _returns_so_far(chunk, rewards * acted, discount, self._returns[index])
                 self._moments[index] = moments.merged(returns[acted])
+                self.largest[index] = float(np.abs(rewards[acted]).max(initial=self.largest[index]))
             elif item.center:
                 # Decaying the sample count makes the mean an exponential moving average, with no bias at the start.
                 remembered = moments.samples * (1 - 1 / item.center.window) ** chunk.steps
@@ -65,10 +68,17 @@ class RewardStatistics:
         return rewards.astype(np.float32)
 
     def state(self) -> State:
-        return {str(index): list(moments) for index, moments in enumerate(self._moments)}
+        state: State = {str(index): list(moments) for index, moments in enumerate(self._moments)}
+        return state | ({"largest": list(self.largest)} if any(self.largest) else {})
 
     def restore(self, state: State) -> None:
         self._moments = [Moments(*state.get(str(index), fresh)) for index, fresh in enumerate(self._moments)]
+        stored = dict(enumerate(state.get("largest", ())))
+        self.largest = [stored.get(index, 0.0) for index in range(len(self._items))]
+
+    def standard_deviation(self, index: int) -> float:
+        """Returns the number by which this `normalize` filter divides."""
+        return float(self._moments[index].standard_deviation)
 
 
 def _returns_so_far(chunk: Chunk, rewards: Array, discount: float, reached: StreamTable) -> Array:

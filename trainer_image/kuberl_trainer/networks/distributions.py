@@ -7,7 +7,7 @@ import numpy as np
 from kuberl_trainer.core.actions import Actions
 from kuberl_trainer.core.arrays import Arrays
 from kuberl_trainer.core.observations import MASK
-from kuberl_trainer.core.ops import Ops, Tensor, Tensors
+from kuberl_trainer.core.ops import NUMPY, Ops, Tensor, Tensors
 from kuberl_trainer.system.lazy_tensorflow import tf
 
 # The logit of a masked action. Minus infinity would give NaN when it is multiplied by a probability of 0.
@@ -41,6 +41,23 @@ class ActionDistribution:
             allowed = observations.get(MASK, self._possible)
             parameters["logits"] = logits if allowed is None else ops.where(allowed, logits, IMPOSSIBLE)
         return parameters
+
+
+def describe(ops: Ops, parameters: Tensors) -> dict[str, Tensor]:
+    """Returns the `probabilities` of the choices, and the `mean` and `std` of the continuous elements."""
+    described = {"probabilities": ops.softmax(parameters["logits"])} if "logits" in parameters else {}
+    if "mean" in parameters:
+        described |= {"mean": parameters["mean"], "std": ops.exp(parameters["logStd"])}
+    return described
+
+
+def squashed_std(ops: Ops, mean: Tensor, log_std: Tensor) -> Tensor:
+    """Returns the standard deviation of tanh of a Gaussian. It has no closed form, so this integrates over a grid."""
+    normal = np.linspace(-5, 5, 101, dtype=np.float32)
+    shares = NUMPY.softmax(-0.5 * normal**2)
+    actions = ops.tanh(mean[..., None] + ops.exp(log_std)[..., None] * normal)
+    deviations = actions - ops.sum(actions * shares, -1)
+    return ops.sum(deviations * deviations * shares, -1)[..., 0] ** 0.5
 
 
 def sample(parameters: Arrays, random: np.random.Generator | None) -> Arrays:

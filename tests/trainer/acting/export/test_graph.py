@@ -12,6 +12,7 @@ from kuberl.policies.trained_policy import TrainedPolicy
 from kuberl_trainer.acting.export import formats, signature
 from kuberl_trainer.acting.export.graph import PolicyGraph
 from kuberl_trainer.acting.interaction import Interaction
+from kuberl_trainer.acting.outputs import Outputs
 from kuberl_trainer.agents import initial_weights, make_agent
 from kuberl_trainer.core.spaces import leaves
 from kuberl_trainer.core.state import SOLE_POLICY
@@ -77,6 +78,18 @@ CASES = {
     "an agent of one's own": {"agent": "{custom: {entryPoint: 'a2c:A2c'}}", "environment": "{id: Blackjack-v1}"},
 }
 
+# The optional outputs of each case. The others are exported with none.
+INCLUDED = {
+    "ppo, normalised, stacked, with memory": ["probabilities", "value"],
+    "ppo, every space": ["probabilities", "mean_and_std"],
+    "impala, a mask in the info": ["probabilities"],
+    "rainbow, a mask in the observation, with memory": ["q_values", "value"],
+    "sac, a Dict in float64": ["mean_and_std", "value", "q_value"],
+    "td3, actions in other units": ["value", "q_value"],
+    "a Keras network": ["mean_and_std", "value"],
+    "an agent of one's own": ["probabilities", "value"],
+}
+
 
 class Witness(gymnasium.Wrapper):
     """Keeps, for each step, whether it began an episode, what was shown, and what was done."""
@@ -136,8 +149,8 @@ class Played:
             for name, part in zip(signature.output_names(parts), parts, strict=True)
         }
 
-    def export(self, folder):
-        graph = PolicyGraph(self.agent, self.weights)
+    def export(self, folder, include):
+        graph = PolicyGraph(self.agent, self.weights, include)
         for write in formats.WRITERS.values():
             write(graph, folder)
         inputs = {"@starts": self.column(lambda start, *_: start), "@stateSize": 0}
@@ -146,6 +159,8 @@ class Played:
                 inputs[spec.name] = self.column(lambda *step, part=part: part.pick(step[1]), part.space.dtype)
             elif spec.name == "state":
                 inputs["@stateSize"] = spec.shape[1]
+            elif spec.name == "given_action":
+                inputs[spec.name] = self.actions()["action"][::-1]
             else:
                 inputs[spec.name] = self.column(lambda *step: step[2]["allowed"], bool)
         np.savez(folder / "inputs.npz", **inputs)
@@ -162,7 +177,7 @@ def played():
 def folders(played, tmp_path_factory):
     folders = {name: tmp_path_factory.mktemp("model") for name in CASES}
     for name, folder in folders.items():
-        played[name].export(folder)
+        played[name].export(folder, INCLUDED.get(name, ()))
     subprocess.run([sys.executable, "-I", ROOT / "tests/support/run_models.py", *folders.values()], check=True)
     return folders
 
@@ -195,6 +210,27 @@ def test_a_loaded_policy_gives_the_trainers_actions_from_the_stored_spaces(case,
         assert env.action_space.contains(action)
         for part in leaves(env.action_space, "action"):
             np.testing.assert_allclose(part.pick(action), part.pick(expected), atol=2e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", INCLUDED)
+def test_both_formats_give_a_loaded_policys_optional_outputs(case, played, folders):
+    run, inputs = played[case], np.load(folders[case] / "inputs.npz")
+    policy, outputs = TrainedPolicy(run.agent, run.weights, None), Outputs(run.agent)
+    models = [np.load(folders[case] / f"{result}.npz") for result in ("saved_model-7", "onnx-7")]
+
+    for time, row in enumerate(run.steps):
+        starts, observations, infos, _ = map(list, zip(*row, strict=True))
+        masks = [info["allowed"] for info in infos] if "in the info" in case else None
+        for query in INCLUDED[case]:
+            second = inputs["given_action"][time] if query == "q_value" else masks
+            answer = getattr(policy, query)(observations, second, episode_starts=starts)
+            answers = answer if query == "mean_and_std" else [answer]
+            for (key, parts), whole in zip(outputs.parts_of(query).items(), answers, strict=True):
+                for name, part in zip(signature.output_names(parts, key), parts, strict=True):
+                    for model in models:
+                        np.testing.assert_allclose(model[name][time], part.pick(whole), atol=5e-5, strict=True)
+        policy.act_batch(observations, masks, starts)
 
 
 @pytest.mark.parametrize("observation", [{"state": np.zeros(2)}, None])

@@ -1,5 +1,7 @@
 """A policy as one TensorFlow function, from the environment's observations to the environment's actions."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -7,8 +9,9 @@ import numpy as np
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
 from kuberl_trainer.acting.export import signature
-from kuberl_trainer.acting.export.signature import ACTION_MASK, NEXT_STATE, STATE
+from kuberl_trainer.acting.export.signature import ACTION_MASK, GIVEN_ACTION, NEXT_STATE, STATE
 from kuberl_trainer.acting.export.state import CarriedState
+from kuberl_trainer.acting.outputs import Outputs
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.core.arrays import Arrays
 from kuberl_trainer.core.observations import LSTM_STATE, MASK
@@ -29,8 +32,10 @@ def refuse_custom_filters(spec: Spec) -> None:
 
 
 class PolicyGraph:
-    def __init__(self, agent: Agent, weights: Arrays) -> None:
+    def __init__(self, agent: Agent, weights: Arrays, include: Sequence[str] = (), reward_unit: float = 1.0) -> None:
+        """`include` names the optional outputs, and values among them are multiplied by `reward_unit`."""
         self._agent, self._weights = agent, weights
+        self._outputs, self._include, self._reward_unit = Outputs(agent), include, reward_unit
         self._problem, self._state = agent.problem, CarriedState(agent)
         self._observation_space, mask = agent.problem.environment_observation_space, agent.problem.action_mask
         self._mask_key = mask and mask.observation_key
@@ -41,10 +46,20 @@ class PolicyGraph:
             others[STATE] = (self._state.size,), np.dtype(np.float32)
         self._action_parts = leaves(agent.problem.environment_action_space, "action")
         self._action_names = signature.output_names(self._action_parts)
+        self._optional_names = {
+            key: signature.output_names(parts, key)
+            for query in include
+            for key, parts in self._outputs.parts_of(query).items()
+        }
+        given_parts = self._outputs.boxes if "q_value" in include else []
+        self._given_names = signature.output_names(given_parts, GIVEN_ACTION)
+        for name, part in zip(self._given_names, given_parts, strict=True):
+            others[name] = part.shape, np.dtype(np.float32)
         self._parts = leaves(self._observation_space, "observation", strict=False)
         # A part without a fixed shape is not an input, since a filter must have dropped it.
         given = [part for part in self._parts if has_fixed_shape(part.space)]
-        names = signature.input_names(given, [*others, *self._action_names, NEXT_STATE, *agent.more_outputs])
+        taken = [*others, *self._action_names, NEXT_STATE, *agent.more_outputs]
+        names = signature.input_names(given, chain(taken, *self._optional_names.values()))
         self.sources = dict(zip(names, given, strict=True))
         shapes = {name: (part.shape, part.space.dtype) for name, part in self.sources.items()} | others
         self.inputs = [tf.TensorSpec((None, *shape), dtype, name) for name, (shape, dtype) in shapes.items()]
@@ -58,6 +73,12 @@ class PolicyGraph:
             chosen = self._agent.best_action(weights, observations)
             outputs = dict(zip(self._action_names, self._actions(chosen), strict=True))
         outputs |= {name: chosen[name] for name in self._agent.more_outputs}
+        if self._include:
+            action = [inputs[name] for name in self._given_names]
+            computed = self._outputs.compute(tensorflow_ops(), weights, observations, self._include, action)
+            converted = self._outputs.converted(tensorflow_ops(), computed, self._include, self._reward_unit)
+            for key, tensors_of_parts in converted.items():
+                outputs |= zip(self._optional_names[key], tensors_of_parts, strict=True)
         if self._state.size:
             outputs[NEXT_STATE] = self._state.next(inputs[STATE], observations, chosen.get(LSTM_STATE))
         return outputs

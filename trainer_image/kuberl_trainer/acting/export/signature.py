@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from kuberl_trainer.core.spaces import Leaf
 
 OBSERVATION, ACTION, ACTION_MASK, STATE, NEXT_STATE = "observation", "action", "action_mask", "state", "next_state"
+# The input that holds the action whose `q_value` is wanted.
+GIVEN_ACTION = "given_action"
 
 
 def input_names(parts: Sequence[Leaf], taken: Iterable[str]) -> list[str]:
@@ -18,9 +20,10 @@ def input_names(parts: Sequence[Leaf], taken: Iterable[str]) -> list[str]:
     return _distinct((_sanitized(part.name) for part in parts), OBSERVATION, taken)
 
 
-def output_names(parts: Sequence[Leaf]) -> list[str]:
+def output_names(parts: Sequence[Leaf], prefix: str = ACTION) -> list[str]:
+    """Gives a name to each of these parts of the action."""
     return _distinct(
-        (f"{ACTION}_{_sanitized(part.name)}" if part.path else "" for part in parts), ACTION, [ACTION_MASK]
+        (f"{prefix}_{_sanitized(part.name)}" if part.path else "" for part in parts), prefix, [ACTION_MASK]
     )
 
 

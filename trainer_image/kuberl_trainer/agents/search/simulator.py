@@ -53,7 +53,10 @@ class Simulator(World):
 
     def starts(self, streams: Sequence[Stream], frames: Arrays) -> list[Position]:
         if isinstance(streams[0].env, SpacesOnly):
-            raise ValueError("This policy plans in a copy of the environment, so call policy.reset(env) first")
+            raise ValueError(
+                "This policy plans in a copy of the environment, so call policy.reset(env) first. "
+                "Before act_batch, pass it a list with an environment for each row."
+            )
         # A new Saver is made each time, because a wrapper or `policy.reset(env)` may replace the environment.
         with blaming("clone_state"):
             return [Position(Saver(s).save(), *row) for s, row in zip(streams, self.rows(frames), strict=False)]
