@@ -9,7 +9,7 @@ import kuberl
 CONSTRUCTED = ("Actor", "Agent", "Filter", "Hook", "Learner", "Model", "Network", "Replay")
 MEMBERS = {
     "Actor": "act attach reset settings streams_of",
-    "Agent": "actor best_action initial_weights learner replay_settings steps_per_update",
+    "Agent": "action_value actor best_action initial_weights learner policy_outputs replay_settings steps_per_update",
     "Filter": "__call__ output_space reset",
     "Hook": "on_checkpoint on_end on_evaluation on_fire on_start restore state",
     "Learner": "acting_settings load replay restore state update weights",
@@ -17,7 +17,7 @@ MEMBERS = {
     "Network": "__call__ initial_weights",
     "Replay": "__len__ add sample update_priorities",
     "Run": "log stop",
-    "TrainedPolicy": "act reset",
+    "TrainedPolicy": "act act_batch discrete_actions mean_and_std probabilities q_value q_values reset value",
 }
 # The attributes of objects that KubeRL hands to a user's code, by the object's name in the probe.
 ATTRIBUTES = {

@@ -57,6 +57,17 @@ def evaluate(run: str, as_json: bool, **options: Any) -> None:
     help="The format of the model. [default: savedmodel]",
 )
 @CHECKPOINT
+@click.option(
+    "--include",
+    type=click.Choice(["probabilities", "mean_and_std", "value", "q_values", "q_value"]),
+    multiple=True,
+    help="Adds this output to the model, beside the action. Repeat the option to add several.",
+)
+@click.option(
+    "--filtered-rewards",
+    is_flag=True,
+    help="Leaves values in the units that the agent learned, after the reward filters, instead of the environment's.",
+)
 @cluster_options
 def export(run: str, **options: Any) -> None:
     """Exports a trained policy as a model that runs without KubeRL.
