@@ -38,6 +38,10 @@ class A2c(kuberl.Agent):
 
         return {"discrete": tf.argmax(self.logits(weights, observations, tf.where), 1)[:, None]}
 
+    def policy_outputs(self, ops: Any, weights: dict, observations: dict) -> dict:
+        probabilities = ops.softmax(self.logits(weights, observations, ops.where))  # In NumPy or in TensorFlow.
+        return {"probabilities": probabilities[:, None], "value": self.value(weights, observations)[:, 0]}
+
 
 class Actor(kuberl.Actor):
     def __init__(self, agent: A2c, random: np.random.Generator, greedy: bool) -> None:

@@ -36,7 +36,8 @@ def act() -> dict[str, Any]:
         results = session.run(output_names, {name: as_array(name, rows) for name, rows in body.items()})
     except (Fail, InvalidArgument) as error:
         abort(400, str(error))
-    return {name: result.tolist() for name, result in zip(output_names, results, strict=True)}
+    # JSON has no infinity, so a masked action's Q-value is sent as the lowest finite number.
+    return {name: np.nan_to_num(rows, nan=np.nan).tolist() for name, rows in zip(output_names, results, strict=True)}
 
 
 def as_array(name: str, rows: object) -> np.ndarray:
