@@ -1,10 +1,46 @@
 """`spec.evaluation`: how a policy is scored."""
 
+from typing import Any
+
 from pydantic import Field
 
-from kuberl_api.common import Cadence
+from kuberl_api.common import Cadence, EntryPoint
 from kuberl_api.environment import EnvironmentOverrides
-from kuberl_api.schema import Model
+from kuberl_api.schema import Model, Rule, exactly_one_of
+
+MAX_BASELINES = 8
+
+
+class RandomActions(Model):
+    pass
+
+
+class Baseline(Model):  # type: ignore[no-redef]
+    name: str = Field(
+        max_length=63,
+        pattern=r"^[A-Za-z0-9][-A-Za-z0-9_.]*$",
+        description="The baseline's name in result.json and in the report.",
+    )
+    random: RandomActions | None = Field(
+        None, description="Samples each action from the action space, among those that the action mask allows."
+    )
+    entry_point: EntryPoint | None = Field(
+        None,
+        description="Your own rule, written as module:name. It is a function act(observation) that returns an action, "
+        "or a class with such a method and an optional reset(). No filter applies to a rule.",
+    )
+    kwargs: dict[str, Any] | None = Field(
+        None, description="Keyword arguments to pass to the function, or to the class's constructor."
+    )
+
+    rules = (
+        exactly_one_of("random", "entryPoint"),
+        Rule(
+            "kwargs needs an entryPoint",
+            "!has(self.kwargs) || has(self.entryPoint)",
+            lambda baseline: baseline.kwargs is None or baseline.entry_point is not None,
+        ),
+    )
 
 
 class Evaluation(Model):
@@ -24,4 +60,20 @@ class Evaluation(Model):
     )
     environment: EnvironmentOverrides | None = Field(
         None, description="Settings of the environment that differ between evaluation and training."
+    )
+    baselines: list[Baseline] | None = Field(
+        None,
+        max_length=MAX_BASELINES,
+        description="Players to compare the policy with, such as random actions or a hand-written rule. Each plays "
+        "the evaluation's episodes once, before training starts.",
+    )
+
+    rules = (
+        Rule(
+            "each of the baselines needs a different name",
+            "!has(self.baselines) || self.baselines.all(a, self.baselines.exists_one(b, a.name in [b.name]))",
+            lambda evaluation: (
+                len({baseline.name for baseline in evaluation.baselines or ()}) == len(evaluation.baselines or ())
+            ),
+        ),
     )

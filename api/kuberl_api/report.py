@@ -83,6 +83,14 @@ class Outcome(Report):
         return text
 
 
+class BaselineScore(Report):
+    evaluation_return: float
+    # The means of `infoKeys`, and any statistics that the environment reported.
+    info: dict[str, float] = Field(default_factory=dict)
+    # A hash of the settings that the score depends on. A resumed run plays the baseline again if they have changed.
+    settings_digest: str = ""
+
+
 class Result(Progress):
     """result.json in the run folder."""
 
@@ -95,6 +103,7 @@ class Result(Progress):
     curriculum_stage: int | None = None
     phase_seconds: dict[str, float] = Field(default_factory=dict)
     versions: dict[str, str] = Field(default_factory=dict)
+    baselines: dict[str, BaselineScore] = Field(default_factory=dict)
 
     @property
     def progress(self) -> Progress:
