@@ -390,6 +390,8 @@ class _PerSlotFilters(_BatchFilters):
 def _batched(space: Space[Any], values: Sequence[Any] | Array) -> Any:
     """Stacks separate values of a space into one batched value."""
     parts = leaves(space, "observation", strict=False)
+    if not len(values):
+        return assemble(space, (np.zeros((0, *part.shape), part.space.dtype) for part in parts))
     return assemble(space, (np.array([part.pick(value) for value in values]) for part in parts))
 
 

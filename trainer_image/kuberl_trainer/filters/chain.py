@@ -94,6 +94,10 @@ class FilterChain:
     def action(self, value: Any) -> Any:
         return _apply_in_order(self._action[::-1], value)
 
+    def add_action_filter(self, action_filter: Filter) -> None:
+        """Adds a filter that leaves the action space as it is."""
+        self._action.append(((), action_filter))
+
     @property
     def takes_batches(self) -> bool:
         """Whether the three batch methods below can be used. A custom filter takes only one value at a time."""
