@@ -1,4 +1,4 @@
-"""Plays a number of episodes with frozen weights."""
+"""Plays a number of episodes with frozen weights, or with a player such as a baseline."""
 
 import logging
 import time
@@ -11,6 +11,8 @@ import numpy as np
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
 from kuberl_trainer.acting.interaction import Interaction
+from kuberl_trainer.acting.player_slots import for_a_player
+from kuberl_trainer.acting.players import Player
 from kuberl_trainer.core import seeds
 from kuberl_trainer.core.arrays import Arrays
 from kuberl_trainer.core.episodes import Episode, EvaluationScores, mean_info
@@ -33,9 +35,11 @@ def set_up_for_evaluation(spec: Spec) -> None:
 
     Importing them now keeps their code from drawing on the first evaluation's random numbers.
     """
+    # Hooks and baselines are left out, so that a broken one does not keep the policy from playing.
+    needed = spec.model_copy(update={"hooks": [], "evaluation": spec.evaluation.model_copy(update={"baselines": None})})
     with seeds.global_seed(spec.seed):
         run_setup(spec)
-        for module in sorted(named_modules(spec.model_copy(update={"hooks": []}), whole_names=True)):
+        for module in sorted(named_modules(needed, whole_names=True)):
             # A failed import is reported later, by the code that knows which field names the module.
             with suppress(InputError):
                 user_code.load_module(module, "")
@@ -43,17 +47,19 @@ def set_up_for_evaluation(spec: Spec) -> None:
 
 def evaluate(
     spec: Spec,
-    weights: Arrays,
+    who: Arrays | Player,
     on_progress: Callable[[], object] = time.monotonic,
     other_seed: int | None = None,
     camera: Camera | None = None,
     longest_episode: int | None = None,
 ) -> EvaluationScores:
-    """Plays `spec.evaluation.episodes` episodes with these weights.
+    """Plays `spec.evaluation.episodes` episodes with a policy's weights, or with a player.
 
     The episodes have the same seeds every time, so two evaluations of a run can be compared. `other_seed` picks
     different ones. `on_progress` is called after each step of an episode that counts towards the result.
     """
+    players, weights = ({SOLE_POLICY: who}, {}) if isinstance(who, Player) else ({}, who)
+    spec = for_a_player(spec) if players else spec
     episodes = spec.evaluation.episodes
     count = min(episodes, spec.workers.envs_per_worker, _MAX_ENVIRONMENTS)
     seed, seed_counters = (spec.seed, ()) if other_seed is None else (other_seed, (1,))
@@ -65,7 +71,7 @@ def evaluate(
         environments = stack.enter_context(closing(kind_of(spec).for_evaluation(episode_seeds, count, camera)))
         environments.reset_options = evaluation_reset_options(spec)
         random = seeds.generator(seed, seeds.Purpose.EVALUATION_ACTING, *seed_counters)
-        interaction = Interaction(environments, random, evaluating=True)
+        interaction = Interaction(environments, random, evaluating=True, players=players)
         for name, policy in interaction.policies.items():
             policy.weights = of_policy(name, weights)
         stated_limit = spec.evaluation.environment.max_episode_steps if spec.evaluation.environment else None

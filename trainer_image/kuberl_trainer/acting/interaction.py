@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kuberl_trainer.acting.player_slots import SeatedPlayer
+from kuberl_trainer.acting.players import Player
 from kuberl_trainer.acting.policy import Policy
 from kuberl_trainer.agents import make_agent
 from kuberl_trainer.core.arrays import Array, Arrays, any_true, concatenated, rows_of
@@ -37,14 +39,25 @@ class Tick:
 
 
 class Interaction:
-    def __init__(self, environments: Environments, random: np.random.Generator, evaluating: bool = False) -> None:
+    def __init__(
+        self,
+        environments: Environments,
+        random: np.random.Generator,
+        evaluating: bool = False,
+        players: Mapping[str, Player] | None = None,
+    ) -> None:
+        """Each of `players` acts in place of the policy of that name. `policies` holds the remaining ones."""
         self.environments = environments
         self.policies: dict[str, Policy] = {}
+        self.slots: dict[str, PolicySlots] = {}
         for name, problem in environments.problems.items():
+            if players and name in players:
+                self.slots[name] = PolicySlots(SeatedPlayer(players[name], problem, environments.streams[name], random))
+                continue
             agent = make_agent(problem)
             with blaming_agent(agent.spec):
                 self.policies[name] = Policy(agent, environments.streams[name], random, evaluating)
-        self.slots = {name: PolicySlots(policy) for name, policy in self.policies.items()}
+            self.slots[name] = PolicySlots(self.policies[name])
 
     def set_stage(self, stage: Stage) -> None:
         """Sets what the episodes that begin from now on play."""
@@ -80,7 +93,7 @@ class Interaction:
 class PolicySlots:
     """Tracks one policy's slots: which wait for a decision, their last actions, and their episodes' returns."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy | SeatedPlayer) -> None:
         self._policy = policy
         self.episodes = EpisodeCounter(policy.slot_capacity)
         self._is_in_an_episode = np.zeros(policy.slot_capacity, bool)
