@@ -1,4 +1,4 @@
-"""The queue of pending evaluations, which the evaluator works through in order."""
+"""The queue of pending evaluations, which the evaluator works through in order, after any baselines."""
 
 import statistics
 from collections import deque
@@ -9,8 +9,10 @@ from kuberl_api.experiment import Spec
 from kuberl_api.report import Progress
 from kuberl_trainer.core.episodes import EvaluationScores
 from kuberl_trainer.core.state import Snapshot, State
+from kuberl_trainer.environments import kind_of
+from kuberl_trainer.training.baselines import Baselines
 from kuberl_trainer.training.evaluator_process import EvaluatorProcess
-from kuberl_trainer.transport.messages import Failure
+from kuberl_trainer.transport.messages import Failure, PlayerFailed
 
 # Each pending evaluation holds a copy of the learner's state, so training pauses when this many are queued.
 _MAX_WAITING = 3
@@ -27,8 +29,17 @@ class Evaluation:
 
 
 class Evaluations:
-    def __init__(self, spec: Spec, report: Callable[[str, Failure], None], longest_episode: int | None) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        baselines: Baselines,
+        report: Callable[[str, Failure], None],
+        fail: Callable[[str, str, str], None],
+        longest_episode: int | None,
+    ) -> None:
+        """`report` counts an error of the environment, and `fail` ends the run."""
         self._spec, self._report, self._longest_episode = spec, report, longest_episode
+        self._baselines, self._fail = baselines, fail
         self._evaluator = EvaluatorProcess(spec, longest_episode)
         self._waiting: deque[Snapshot] = deque()
         self._newest_update: int | None = None
@@ -37,6 +48,14 @@ class Evaluations:
     @property
     def has_pending(self) -> bool:
         return bool(self._waiting)
+
+    @property
+    def baselines_are_due(self) -> bool:
+        """Baselines are played before training, so that a broken one costs no training time.
+
+        An interactive environment would keep the evaluation's settings, so there they wait for the first evaluation.
+        """
+        return bool(self._baselines.unplayed) and (self.has_pending or not kind_of(self._spec).is_interactive)
 
     @property
     def full(self) -> bool:
@@ -55,18 +74,24 @@ class Evaluations:
     def poll(self, seconds: float = 0) -> Evaluation | None:
         """Starts the next evaluation if none is running, and waits up to `seconds` for its result.
 
-        A failed evaluation is reported, and is repeated in a new evaluator.
+        A failed evaluation is reported, and is repeated in a new evaluator. A baseline's own error fails the run.
         """
-        if not self._waiting:
+        baseline = self._baselines.unplayed[0] if self.baselines_are_due else None
+        if not (baseline or self._waiting):
             return None
         if not self._started:
-            self._evaluator.start(self._waiting[0].weights)
+            self._evaluator.start(baseline or self._waiting[0].weights)
         answer = self._evaluator.answer(seconds)
         self._started = answer is None
-        if isinstance(answer, Failure):
+        if isinstance(answer, PlayerFailed):
+            self._fail("UserCodeError", answer.summary, answer.details)
+        elif isinstance(answer, Failure):
             self._evaluator.close(self._spec.failure_policy.step_timeout_seconds)
             self._evaluator = EvaluatorProcess(self._spec, self._longest_episode)
-            self._report("The evaluator", answer)
+            who = f"The evaluation of the baseline {baseline.name}" if baseline else "The evaluator"
+            self._report(who, answer)
+        elif answer is not None and baseline:
+            self._baselines.record(baseline, answer.scores)
         elif answer is not None:
             return Evaluation(self._waiting.popleft(), answer.scores)
         return None

@@ -6,6 +6,7 @@ import socket
 import threading
 from multiprocessing.connection import Connection
 
+from kuberl_api.evaluation import Baseline
 from kuberl_api.experiment import Spec
 from kuberl_trainer.core.arrays import Arrays, to_bytes
 from kuberl_trainer.environments import kind_of
@@ -30,9 +31,14 @@ class EvaluatorProcess:
             self._process.when_it_ends(functools.partial(_hang_up, ours.dup()))
         self._connection = Connection(ours.detach())
 
-    def start(self, weights: Arrays) -> None:
+    def start(self, who: Arrays | Baseline) -> None:
+        """Starts to evaluate a policy's weights, or a baseline."""
+        if isinstance(who, Baseline):
+            request = self._request.model_copy(update={"baseline": who}).encode()
+        else:
+            request = self._request.encode(to_bytes(who))
         with contextlib.suppress(OSError):  # The evaluator has died, which `answer` reports.
-            self._connection.send_bytes(self._request.encode(to_bytes(weights)))
+            self._connection.send_bytes(request)
 
     def answer(self, seconds: float) -> Evaluated | Failure | None:
         """Returns None if no answer arrives within `seconds`. After a Failure, the caller needs a new evaluator."""

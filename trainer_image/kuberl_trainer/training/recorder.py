@@ -11,6 +11,7 @@ from kuberl_trainer.core.state import Snapshot
 from kuberl_trainer.run_folder.writer import Writer
 from kuberl_trainer.stores.base import StoreError
 from kuberl_trainer.system.interruption import Interruption
+from kuberl_trainer.training.baselines import Baselines
 from kuberl_trainer.training.hooks.base import Ending
 from kuberl_trainer.training.monitor import Monitor
 
@@ -31,9 +32,9 @@ def _versions() -> dict[str, str]:
 
 
 class Recorder:
-    def __init__(self, writer: Writer, attempt_number: int, monitor: Monitor) -> None:
+    def __init__(self, writer: Writer, attempt_number: int, monitor: Monitor, baselines: Baselines) -> None:
         self.writer, self._attempt_number, self._monitor = writer, attempt_number, monitor
-        self._versions = _versions()
+        self._baselines, self._versions = baselines, _versions()
 
     def result(self, final_digest: str | None = None) -> Result:
         """Until the final weights are known, a run that is ending still counts as running."""
@@ -41,7 +42,8 @@ class Recorder:
         ending = run.ending if final_digest and run.ending else _RUNNING
         fields = {"attempts": self._attempt_number, "weightsDigest": final_digest, "versions": self._versions}
         phases = {"phaseSeconds": dict(self._monitor.phase_seconds), "curriculumStage": run.curriculum_stage}
-        return Result.model_validate(run.progress().to_json() | ending._asdict() | fields | phases)
+        baselines = {"baselines": self._baselines.scores}
+        return Result.model_validate(run.progress().to_json() | ending._asdict() | fields | phases | baselines)
 
     def flush(self) -> None:
         self.writer.flush(self.result())

@@ -5,11 +5,12 @@ from multiprocessing.connection import Connection
 
 from kuberl_api.experiment import Spec
 from kuberl_trainer.acting.evaluation import evaluate, set_up_for_evaluation
+from kuberl_trainer.acting.players import PlayerError, baseline_player
 from kuberl_trainer.environments import kind_of
 from kuberl_trainer.system.termination import Terminated
 from kuberl_trainer.system.user_code import USER_ERRORS, failure_of
 from kuberl_trainer.system.watchdog import Watchdog
-from kuberl_trainer.transport.messages import Evaluate, Evaluated, Failure, Message, decode
+from kuberl_trainer.transport.messages import Evaluate, Evaluated, Failure, Message, PlayerFailed, decode
 
 # This variable holds the file descriptor of the socket to the trainer.
 SOCKET_VARIABLE = "KUBERL_EVALUATOR_SOCKET"
@@ -31,8 +32,11 @@ def serve_evaluations(connection: Connection) -> None:
                 with Watchdog(timeout, lambda *hang: send(Failure.of(*hang))) as watchdog:
                     watchdog.busy()
                     set_up_for_evaluation(spec)
-                    scores = evaluate(spec, weights, watchdog.busy, longest_episode=request.longest_episode)
+                    who = weights if request.baseline is None else baseline_player(request.baseline)
+                    scores = evaluate(spec, who, watchdog.busy, longest_episode=request.longest_episode)
                     answer: Message = Evaluated(scores=scores)
+            except PlayerError as error:
+                answer = PlayerFailed.of(*failure_of(error))
             except USER_ERRORS as error:
                 answer = Failure.of(*failure_of(error))
             send(answer)

@@ -1,0 +1,70 @@
+"""Plays the baselines that were added to a run after it completed. The policy and its figures stay as they are."""
+
+from contextlib import ExitStack, chdir
+
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import Spec
+from kuberl_api.report import Result
+from kuberl_trainer import run_folder
+from kuberl_trainer.run_folder import description
+from kuberl_trainer.run_folder.attempts import Attempt, Origin, attempts_with
+from kuberl_trainer.run_folder.code import write_code
+from kuberl_trainer.system.code.bundle import Bundle
+from kuberl_trainer.system.code.install import InstalledCode
+from kuberl_trainer.training.baselines import Baselines
+from kuberl_trainer.training.evaluator_process import EvaluatorProcess
+from kuberl_trainer.training.faults import shorten
+from kuberl_trainer.training.launch import Launch
+from kuberl_trainer.training.monitor import Monitor
+from kuberl_trainer.transport.messages import Evaluated
+
+_POLL_SECONDS = 0.05
+
+
+def with_new_baselines(
+    launch: Launch, monitor: Monitor, result: Result, code: Bundle | None, stored_code: Bundle | None
+) -> Result:
+    """Returns the complete run's result. If the manifest's baselines have changed, plays and stores them first."""
+    stored = description.read_experiment(launch.store)
+    assert stored is not None
+    # All other settings are the stored ones, so that the baselines play the episodes that the policy played.
+    evaluation = stored.spec.evaluation.model_copy(update={"baselines": launch.experiment.spec.evaluation.baselines})
+    spec = stored.spec.model_copy(update={"evaluation": evaluation})
+    baselines = Baselines(spec, result, has_new_code=launch.replaces_code and code != stored_code)
+    if not baselines.unplayed and baselines.scores == result.baselines:
+        return result
+    with ExitStack() as stack:
+        if code is not None:
+            installed = stack.enter_context(InstalledCode(code, spec, launch.code_in_place))
+            if launch.works_in_code_folder:
+                stack.enter_context(chdir(installed.folder))
+        _play(baselines, spec, launch, monitor)
+    if baselines.unplayed:
+        return result
+    attempt = Attempt(launch.store, Origin(attempts_with(launch.store, "start.json")[-1], result.steps))
+    if code is not None and code != stored_code:
+        write_code(attempt, code, stored_code)
+    result = result.model_copy(update={"baselines": baselines.scores, "attempts": attempt.number})
+    attempt.publish(run_folder.EXPERIMENT, description.experiment_text(stored.model_copy(update={"spec": spec})))
+    attempt.publish(run_folder.RESULT, result.model_dump_json(indent=2).encode() + b"\n")
+    return result
+
+
+def _play(baselines: Baselines, spec: Spec, launch: Launch, monitor: Monitor) -> None:
+    """Plays all baselines, unless it is interrupted."""
+    monitor.stage = "Playing baselines"
+    evaluator = EvaluatorProcess(spec, launch.longest_evaluation_episode)
+    try:
+        for baseline in baselines.unplayed:
+            evaluator.start(baseline)
+            while (answer := evaluator.answer(_POLL_SECONDS)) is None:
+                monitor.pause_progress_deadline()
+                if launch.interruption.is_set():
+                    return
+            if not isinstance(answer, Evaluated):
+                # A UserCodeError would be stored as the run's result, although the run itself has succeeded.
+                cause = shorten(answer.summary, answer.details)
+                raise InputError(f"cannot add the baseline {baseline.name}, so the run is unchanged. {cause}")
+            baselines.record(baseline, answer.scores)
+    finally:
+        evaluator.close(launch.seconds_to_close_environments())
