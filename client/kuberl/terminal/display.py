@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from kuberl_api.experiment import Stop
-from kuberl_api.report import Progress
+from kuberl_api.report import Progress, Result
 from kuberl_api.text import printable
 from kuberl_trainer.system import logs
 from kuberl_trainer.training.hooks.progress_log import PROGRESS_LOGGER
@@ -62,14 +62,18 @@ def progress_table(
 
 def outcome(phase: str, message: str, progress: Progress, location: str | None = None) -> str:
     speed = progress.steps_per_second
+    baselines = progress.baselines if isinstance(progress, Result) else {}
     rows = {
         "Trained": f"{progress.steps:,} steps and {progress.episodes:,} episodes in {progress.seconds:,.1f} s",
         "Speed": speed is not None and f"{speed:,.0f} steps/s, not counting start-up",
         "Training return": progress.mean_return is not None and f"{progress.mean_return:.5g} (last 100 episodes)",
         "Evaluation return": progress.evaluation_return is not None and f"{progress.evaluation_return:.5g}",
+        **{f"Baseline {name}": f"{score.evaluation_return:.5g}" for name, score in baselines.items()},
         "Results": location,
     }
-    return "\n".join(["", f"{phase}: {message}", *(f"  {name:18} {value}" for name, value in rows.items() if value)])
+    width = max(map(len, rows)) + 1
+    lines = (f"  {name:{width}} {value}" for name, value in rows.items() if value)
+    return "\n".join(["", f"{phase}: {message}", *lines])
 
 
 class _Panel:

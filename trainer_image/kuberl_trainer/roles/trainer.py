@@ -19,7 +19,7 @@ from kuberl_trainer.environments import kind_of
 from kuberl_trainer.filters.image_layouts import with_recorded_layout
 from kuberl_trainer.networks.compiling import prepare_for
 from kuberl_trainer.run_folder import description
-from kuberl_trainer.run_folder.attempts import Attempt, Origin
+from kuberl_trainer.run_folder.attempts import Attempt, Origin, read_result
 from kuberl_trainer.run_folder.checkpoints import list_checkpoints
 from kuberl_trainer.run_folder.code import read_code, write_code
 from kuberl_trainer.run_folder.writer import Writer
@@ -33,11 +33,13 @@ from kuberl_trainer.system.leftovers import Leftovers
 from kuberl_trainer.system.user_code import UserCodeError
 from kuberl_trainer.system.watchdog import Watchdog
 from kuberl_trainer.training import setting_warnings
+from kuberl_trainer.training.baselines import Baselines
 from kuberl_trainer.training.counters import RunCounters
 from kuberl_trainer.training.curriculum import Curriculum
 from kuberl_trainer.training.evaluations import Evaluations
 from kuberl_trainer.training.faults import Faults, shorten
 from kuberl_trainer.training.hooks.user import GuardedHook, user_hooks
+from kuberl_trainer.training.late_baselines import with_new_baselines
 from kuberl_trainer.training.launch import Launch
 from kuberl_trainer.training.loop import TrainingLoop
 from kuberl_trainer.training.monitor import Monitor
@@ -76,7 +78,7 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
     code = launch.choose_code(stored_code)
     if result is not None:
         log.info("This run is already complete")
-        return result
+        return with_new_baselines(launch, monitor, result, code, stored_code)
     setting_warnings.about_keys_read_as_booleans(spec)
     if stored := stored_start(launch, spec):
         spec = with_recorded_layout(spec, stored.snapshot.components)
@@ -93,6 +95,7 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
     hooks = user_hooks(spec.hooks)
     start = fitting_start(stored, agent)
     counters = RunCounters(monitor.run, start.snapshot.progress, spec.environment.info_keys)
+    baselines = Baselines(spec, read_result(launch.store), has_new_code=code != stored_code)
     monitor.knows_its_start = True
     monitor.store_error = None  # The store has answered, even if an earlier try had to wait for it.
 
@@ -107,13 +110,13 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
     for stage in stages:
         log.info("%s", stage)
     writer = stack.enter_context(closing(Writer(attempt, spec.checkpoints, start.checkpoints, log_lines)))
-    recorder = Recorder(writer, attempt.number, monitor)
+    recorder = Recorder(writer, attempt.number, monitor, baselines)
     recorder.flush()
     faults = Faults(monitor, recorder.keep_error, spec.failure_policy.max_environment_errors)
 
     if launch.debug:  # The worker's environments live in this process too.
         stack.enter_context(leftovers.watching())
-    evaluations = Evaluations(spec, faults.environment_error, launch.longest_evaluation_episode)
+    evaluations = Evaluations(spec, baselines, faults.environment_error, faults.fail, launch.longest_evaluation_episode)
     stack.callback(lambda: evaluations.close(launch.seconds_to_close_environments()))
     archive = None if code is None else bundle.pack(code)
     source = stack.enter_context(closing(WorkerPool(launch, SOLE_POLICY, agent, archive, monitor, faults)))

@@ -84,10 +84,18 @@ class TrainingLoop:
     def _start(self) -> None:
         self._hooks.notify("on_start")
         stop_at_a_limit(self._run, self._spec.stop)
+        self._play_the_baselines()
         for policy in self._state.learners:
             self._publish(policy)
         self._state.counters.update_clock()
         self._monitor.count_as_startup()
+
+    def _play_the_baselines(self) -> None:
+        if self._state.evaluations.baselines_are_due:
+            self._monitor.stage = "Playing baselines"
+            while self._state.evaluations.baselines_are_due and self._run.ending is None:
+                self._wait_for_an_evaluation()
+            self._recorder.flush()
 
     def _publish(self, policy: str) -> None:
         learner, run = self._state.learners[policy], self._run

@@ -23,6 +23,8 @@ _ONLY_FOR_NEW_WEIGHTS = {
 
 def about_changes_to_a_complete_run(stored: Spec, given: Spec) -> None:
     there, here = ({name: spec.to_json()[name] for name in _ADJUSTABLE} for spec in (stored, given))
+    for fields in (there, here):  # New baselines are still played.
+        fields["evaluation"].pop("baselines", None)
     if changes := differences(there, here, "spec"):
         log.warning(
             "The run is complete, so these changes have no effect, and the figures are those of the stored settings: "
@@ -33,7 +35,8 @@ def about_changes_to_a_complete_run(stored: Spec, given: Spec) -> None:
 
 def about_a_changed_evaluation(stored: Spec, given: Spec) -> None:
     there, here = (
-        spec.evaluation.model_dump(mode="json", exclude={"every"}, exclude_none=True) for spec in (stored, given)
+        spec.evaluation.model_dump(mode="json", exclude={"every", "baselines"}, exclude_none=True)
+        for spec in (stored, given)
     )
     if changes := differences(there, here, "spec.evaluation"):
         log.warning(

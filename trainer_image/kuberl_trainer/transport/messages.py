@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from kuberl_api.evaluation import Baseline
 from kuberl_api.experiment import MAX_VECTORIZED_ENVS_PER_WORKER, MAX_WORKERS
 from kuberl_api.text import encodable
 from kuberl_trainer.core.arrays import Arrays, MalformedError, from_bytes
@@ -74,11 +75,12 @@ class Experience(Message):
 
 
 class Evaluate(Message):
-    """Asks for an evaluation of the weights that follow."""
+    """Asks for an evaluation of a baseline, or else of the weights that follow."""
 
     type: Literal["evaluate"] = "evaluate"
     spec: dict[str, Any]
     longest_episode: int | None = None
+    baseline: Baseline | None = None
 
 
 class Evaluated(Message):
@@ -98,7 +100,13 @@ class Failure(Message):
         return cls(summary=encodable(summary[:1000]), details=encodable(details[-50_000:]), has_recovered=has_recovered)
 
 
-_AnyMessage = Hello | Welcome | Ready | Credit | Experience | Evaluate | Evaluated | Failure
+class PlayerFailed(Failure):
+    """A baseline raised an error or chose an illegal action."""
+
+    type: Literal["playerFailed"] = "playerFailed"  # type: ignore[assignment]
+
+
+_AnyMessage = Hello | Welcome | Ready | Credit | Experience | Evaluate | Evaluated | Failure | PlayerFailed
 _READER: TypeAdapter[_AnyMessage] = TypeAdapter(Annotated[_AnyMessage, Field(discriminator="type")])
 
 
