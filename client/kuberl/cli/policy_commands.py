@@ -1,5 +1,8 @@
 """The subcommands that use a trained policy."""
 
+import contextlib
+import logging
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -31,16 +34,33 @@ from kuberl.terminal.text import say
     metavar="N",
     help="Uses this seed for the episodes instead of the run's seed.",
 )
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="PATH=VALUE",
+    help="Changes a setting for this evaluation, such as spec.environment.kwargs.period=test. Can be repeated.",
+)
+@click.option(
+    "--player",
+    metavar="PLAYER",
+    help="Plays the same episodes with another player: random, a baseline's name, or your own rule as MODULE:NAME.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Prints the mean return and each episode's return as JSON.")
 @cluster_options
 def evaluate(run: str, as_json: bool, **options: Any) -> None:
-    """Plays episodes with a trained policy and prints the mean return.
+    """Plays episodes with a trained policy, or with another player, and prints the mean return.
 
     RUN is a run folder, a data store's URL, or the NAME or NAMESPACE/NAME of an experiment on a cluster.
     """
     from kuberl.policies.evaluate import evaluate_run
+    from kuberl_trainer.system import logs
 
-    scores = evaluate_run(run, **options)
+    logs.log_to(logs.plain_lines(), logging.WARNING)
+    with contextlib.redirect_stdout(sys.stderr):  # What the environment prints would spoil the JSON.
+        scores = evaluate_run(run, **options, exit_on_a_hang=True)
+    if options["video"]:
+        say(f"The first episode is in {options['video']}", err=True)
     say(scores.as_json() if as_json else scores.as_text())
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
 from kuberl_trainer.acting.evaluation import evaluate
+from kuberl_trainer.acting.players import Player
 from kuberl_trainer.core.arrays import Array, Arrays
 from kuberl_trainer.core.episodes import EvaluationScores
 from kuberl_trainer.core.spaces import Env
@@ -21,6 +22,8 @@ from kuberl_trainer.core.spaces import Env
 # For each ending, a codec and a pixel format that browsers and chat programs play.
 _ENCODINGS = {".mp4": ("libx264", "yuv420p"), ".webm": ("libvpx-vp9", "yuv420p"), ".gif": ("gif", "pal8")}
 _SHORTEST_SIDE = 240
+# With these set to "dummy", pygame needs no screen.
+SCREEN_VARIABLES = ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER")
 _NO_PICTURE = (
     "--video: the environment cannot render. Let it take render_mode='rgb_array', "
     "and return a uint8 array of (height, width, 3) from render()."
@@ -35,19 +38,19 @@ def check_video_file(file: Path) -> None:
 
 
 def film(
-    spec: Spec, weights: Arrays, before_step: Callable[[], object], seed: int | None, file: Path
+    spec: Spec, who: Arrays | Player, before_step: Callable[[], object], seed: int | None, file: Path
 ) -> EvaluationScores:
     """Plays the whole evaluation, since a policy that samples or searches would play a lone episode differently."""
     import av
 
-    for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # pygame then needs no screen.
+    for driver in SCREEN_VARIABLES:
         os.environ.setdefault(driver, "dummy")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".kuberl-", dir=file.parent) as scratch:
             draft = Path(scratch, f"draft{file.suffix.lower()}").absolute()
             with av.open(str(draft), "w") as container:
-                played = evaluate(spec, weights, before_step, seed, lambda env: _Camera(env, container, draft.suffix))
+                played = evaluate(spec, who, before_step, seed, lambda env: _Camera(env, container, draft.suffix))
             draft.replace(file)
     except OSError as error:
         raise InputError(f"--video {file} cannot be written: {error.strerror}") from None
