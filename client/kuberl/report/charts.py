@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from kuberl.report.baselines import BaselineLine, baseline_lines
 from kuberl.report.curves import AXES, Curve, Numbers, band
 from kuberl.report.groups import Group
 from kuberl.report.reading import RunRecord
@@ -58,6 +59,11 @@ class Chart:
         return self.metric == "meanReturn"
 
     @property
+    def baselines(self) -> list[BaselineLine]:
+        """Baselines play the evaluation's episodes, so they can only be compared with the evaluation return."""
+        return baseline_lines(self.groups) if self.is_return and self.series == "evaluation" else []
+
+    @property
     def constant(self) -> str | None:
         """The metric's value if it is the same throughout all runs, and otherwise None."""
         ends = {end for curve in self.all_curves for end in (curve.values.min(), curve.values.max())}
@@ -108,6 +114,10 @@ def chart_data(charts: Sequence[Chart], groups: Sequence[Group]) -> dict[str, An
                 "title": chart.title,
                 "isReturn": chart.is_return,
                 "groups": [_group_data(chart.curves(group), points * weight(chart)) for group in groups],
+                "baselines": [
+                    {"label": line.label, "value": line.value, "groups": [groups.index(one) for one in line.groups]}
+                    for line in chart.baselines
+                ],
             }
             for chart in charts
         ],

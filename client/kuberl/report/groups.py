@@ -76,6 +76,7 @@ def differing(settings: Sequence[Settings]) -> list[str]:
 def _settings(run: RunRecord) -> Settings:
     spec = run.experiment.spec
     fields = {name: value for name, value in spec.to_json().items() if name not in _WITHOUT_EFFECT}
+    fields["evaluation"].pop("baselines", None)  # They do not affect the policy, so they do not split a group.
     # With the agent's kind as a setting of its own, two agents' learning rates share a row of the table.
     kind = spec.agent.chosen[0]
     fields["agent"] = {"kind": kind} | fields["agent"][kind]

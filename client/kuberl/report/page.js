@@ -65,6 +65,29 @@ function groupTraces({ label, colour }, { runs, band }, chosen) {
   ];
 }
 
+// Baselines are traces and not shapes, so that the axis makes room for them and they answer to the pointer.
+function baselineTraces(baselines, curves) {
+  const end = curves.reduce((most, { x }) => Math.max(most, x.at(-1) ?? 0), 0);
+  const x = Array.from({ length: 41 }, (_, index) => (end * index) / 40);
+  const ranked = baselines.toSorted((a, b) => a.value - b.value);
+  return ranked.map(({ label, value }, rank) => {
+    // Lines that lie close together have their names at different places.
+    const namedAt = [39, 26, 13][rank % 3];
+    return {
+      x,
+      y: x.map(() => value),
+      name: asText(label),
+      mode: "lines+text",
+      text: x.map((_, index) => (index === namedAt ? asText(label) : "")),
+      textposition: "top left",
+      cliponaxis: false,
+      line: { color: "#59636e", width: 1.25, dash: "dash" },
+      hovertemplate: `<b>Baseline ${asText(label)}</b><br>%{y:,.5~g}<extra></extra>`,
+      showlegend: false,
+    };
+  });
+}
+
 // A picture leaves the page's caption and legend behind, so it gets its own.
 const SAVE = {
   name: "Save as PNG",
@@ -82,15 +105,17 @@ const SAVE = {
 function draw(plot) {
   const chosen = choices();
   const chart = data.charts[plot.dataset.chart];
-  const traces = chart.groups.flatMap((group, index) =>
+  const curves = chart.groups.flatMap((group, index) =>
     chosen.shown.has(index) ? groupTraces(data.groups[index], group, chosen) : [],
   );
+  const baselines = chart.baselines.filter(({ groups }) => groups.some((index) => chosen.shown.has(index)));
+  const traces = [...baselineTraces(baselines, curves), ...curves];
   const positive = traces.every((trace) => trace.y.every((value) => value === null || value > 0));
   const type = chosen.scale === "log" && positive ? "log" : "linear";
   const axis = { gridcolor: "#edf0f3", zerolinecolor: "#d5dae0", automargin: true, ticklabelstandoff: 4 };
   const layout = {
     font: { family: style.fontFamily, size: 11, color: "#59636e" },
-    margin: { l: 48, r: 14, t: 8, b: 40 },
+    margin: { l: 48, r: 14, t: baselines.length ? 14 : 8, b: 40 },
     showlegend: false,
     hovermode: "closest",
     hoverlabel: { bgcolor: "white", align: "left", font: { color: style.color, family: style.fontFamily } },

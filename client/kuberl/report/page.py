@@ -21,6 +21,7 @@ _ABOUT_CURVES = (
     "The training return is the mean of the last 100 episodes. A band spans a group's lowest and highest seed around "
     "their mean, which is dotted where some seeds have no value. Drag to zoom all charts, and double-click to go back."
 )
+_ABOUT_BASELINES = " A dashed line is a baseline's return on the evaluation's episodes, averaged over the seeds."
 
 
 def page(groups: Sequence[Group], left_out: Sequence[str], sweeps: Sequence[SweepRecord]) -> str:
@@ -29,9 +30,10 @@ def page(groups: Sequence[Group], left_out: Sequence[str], sweeps: Sequence[Swee
     charts = returns + varying[:MAX_DIAGNOSTICS]
     figures = [_figure(chart, index) for index, chart in enumerate(charts)]
     constants = [f"{chart.title} {chart.constant}" for chart in diagnostics if chart not in varying]
+    about_curves = _ABOUT_CURVES + (_ABOUT_BASELINES if any(chart.baselines for chart in returns) else "")
     sections = [
         *map(ranking, sweeps),
-        section("Returns", tag("div.charts.large", *figures[: len(returns)]), tag("p.note", _ABOUT_CURVES)),
+        section("Returns", tag("div.charts.large", *figures[: len(returns)]), tag("p.note", about_curves)),
         tables.results(groups, left_out),
         tables.time_spent(groups),
         tables.settings(groups),

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from xml.etree.ElementTree import Element
 
 from kuberl.report import verdicts
+from kuberl.report.baselines import baseline_lines
 from kuberl.report.groups import Group, differing
 from kuberl.report.markup import Content, section, swatch, table, tag
 from kuberl.report.reading import RunRecord
@@ -44,7 +45,8 @@ def results(groups: Sequence[Group], left_out: Sequence[str]) -> Element:
         *(tag("th.number", words) for words in (*_FIGURES, "Steps", "Time", "Steps/s")),
     ]
     bodies = [
-        tag("tbody", _group_row(group), *(row for run in group.runs for row in _run_rows(run))) for group in groups
+        tag("tbody", _group_row(group), *(row for run in group.runs for row in _run_rows(run)), *_baseline_rows(group))
+        for group in groups
     ]
     return section(
         "Results",
@@ -67,6 +69,19 @@ def _group_row(group: Group) -> Element:
         mean = format_number(statistics.fmean(values) if values else None) if len(group.runs) > 1 else None
         cells.append(tag("td.number", mean, spread, partial))
     return tag("tr.group", tag("th", *_name(group), colspan="4"), *cells, tag("td", colspan="3"))
+
+
+def _baseline_rows(group: Group) -> list[Element]:
+    """The returns are in the column of the last evaluation."""
+    return [
+        tag(
+            "tr.baseline",
+            tag("th", f"baseline {line.label}", colspan="5"),
+            tag("td.number", format_number(line.value)),
+            tag("td", colspan="4"),
+        )
+        for line in baseline_lines([group])
+    ]
 
 
 def _run_rows(run: RunRecord) -> list[Element]:
