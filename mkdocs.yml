@@ -47,6 +47,7 @@ nav:
           - guides/networks.md
       - Use the result:
           - guides/evaluate.md
+          - guides/baselines.md
           - guides/compare-runs.md
           - guides/export.md
           - guides/deploy.md

@@ -3286,6 +3286,45 @@ spec:
                         x-kubernetes-validations:
                         - rule: '!has(self.parameters) || self.parameters.all(name, name.matches(''^[ -~]{1,253}$''))'
                           message: each name in parameters must be 1 to 253 ASCII characters
+                  baselines:
+                    description: Players to compare the policy with, such as random actions or a hand-written rule.
+                      Each plays the evaluation's episodes once, before training starts.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          description: The baseline's name in result.json and in the report.
+                          type: string
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                        random:
+                          description: Samples each action from the action space, among those that the action mask
+                            allows.
+                          type: object
+                          properties: {}
+                        entryPoint:
+                          description: Your own rule, written as module:name. It is a function act(observation)
+                            that returns an action, or a class with such a method and an optional reset(). No filter
+                            applies to a rule.
+                          type: string
+                          maxLength: 256
+                          pattern: ^[A-Za-z_][A-Za-z0-9_.]*:[A-Za-z_][A-Za-z0-9_.]*$
+                        kwargs:
+                          description: Keyword arguments to pass to the function, or to the class's constructor.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - name
+                      x-kubernetes-validations:
+                      - rule: '[has(self.random), has(self.entryPoint)].exists_one(given, given)'
+                        message: 'needs exactly one of: random, entryPoint'
+                      - rule: '!has(self.kwargs) || has(self.entryPoint)'
+                        message: kwargs needs an entryPoint
+                    maxItems: 8
+                x-kubernetes-validations:
+                - rule: '!has(self.baselines) || self.baselines.all(a, self.baselines.exists_one(b, a.name in [b.name]))'
+                  message: each of the baselines needs a different name
                 default: {}
               logging:
                 description: How often the trainer logs its progress.
