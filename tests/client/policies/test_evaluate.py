@@ -9,6 +9,7 @@ import pytest
 from kuberl.policies.evaluate import evaluate_run
 from kuberl.policies.settings import with_settings
 from kuberl_api.errors import InputError
+from kuberl_trainer.core.stages import evaluation_reset_options
 from kuberl_trainer.environments.make import evaluation_settings
 from kuberl_trainer.run_folder import EXPERIMENT
 from kuberl_trainer.run_folder.attempts import Attempt
@@ -126,3 +127,12 @@ def test_a_call_leaves_the_process_as_it_was(shop):
 def test_a_wrong_player_is_refused_by_name(shop, options, problem):
     with pytest.raises(InputError, match=problem):
         evaluate_run(shop, **options)
+
+
+def test_a_reset_option_wins_over_the_evaluations_own():
+    experiment = experiment_of(
+        environment="{id: A, resetOptions: {level: 1, wind: 1}}",
+        evaluation="{environment: {resetOptions: {level: 3, rain: 1}}}",
+    )
+    spec = with_settings(experiment, ["spec.environment.resetOptions.level=2"], True)
+    assert evaluation_reset_options(spec) == {"level": 2, "wind": 1, "rain": 1}
