@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from kuberl.report.baselines import BaselineLine, baseline_lines
 from kuberl.report.curves import AXES, Curve, Numbers, band
 from kuberl.report.groups import Group
@@ -20,6 +22,7 @@ _RETURN_WEIGHT = 3
 _COUNTERS = ("time", "steps", "seconds", "episodes", "updates", "gradientSteps")
 _SHOWN_ELSEWHERE = (*_COUNTERS, "meanReturn", "evaluationReturn", "bestEvaluationReturn", "returnDeviation")
 _TITLES = {
+    "curriculumStage": "Curriculum stage",
     "meanLength": "Episode length",
     "loss/policy": "Policy loss",
     "loss/value": "Value loss",
@@ -114,6 +117,7 @@ def chart_data(charts: Sequence[Chart], groups: Sequence[Group]) -> dict[str, An
                 "title": chart.title,
                 "isReturn": chart.is_return,
                 "groups": [_group_data(chart.curves(group), points * weight(chart)) for group in groups],
+                "stages": [_stage_changes(chart, group) for group in groups],
                 "baselines": [
                     {"label": line.label, "value": line.value, "groups": [groups.index(one) for one in line.groups]}
                     for line in chart.baselines
@@ -122,6 +126,18 @@ def chart_data(charts: Sequence[Chart], groups: Sequence[Group]) -> dict[str, An
             for chart in charts
         ],
     }
+
+
+def _stage_changes(chart: Chart, group: Group) -> list[dict[str, Any]]:
+    """For each run with a curriculum, the points of its training return at which it entered a new stage."""
+    changes = []
+    for run, returns in chart.curves(group).items() if chart.is_return else ():
+        if run.experiment.spec.curriculum and (stages := run.curves[chart.series].get("curriculumStage")):
+            rows = np.flatnonzero(np.diff(stages.values, prepend=0) > 0)
+            values = np.interp(stages.steps[rows], returns.steps, returns.values)
+            points = _lists(Curve(stages.steps[rows], stages.seconds[rows], values))
+            changes.append(points | {"seed": run.experiment.spec.seed, "passed": stages.values[rows].tolist()})
+    return changes
 
 
 def _group_data(curves: dict[RunRecord, Curve], points: int) -> dict[str, Any]:

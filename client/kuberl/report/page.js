@@ -65,6 +65,19 @@ function groupTraces({ label, colour }, { runs, band }, chosen) {
   ];
 }
 
+function stageTraces({ label, colour }, changes, chosen) {
+  const axis = AXES[chosen.axis];
+  return changes.map((run) => ({
+    x: run[chosen.axis].map((place) => place / axis.unit),
+    y: run.values,
+    customdata: run.passed,
+    mode: "markers",
+    marker: { symbol: "diamond", size: 8, color: "white", line: { color: colour, width: 1.5 } },
+    hovertemplate: `<b>${asText(label)}</b>, seed ${run.seed}<br>stages passed: %{customdata} at ${axis.hover}<extra></extra>`,
+    showlegend: false,
+  }));
+}
+
 // Baselines are traces and not shapes, so that the axis makes room for them and they answer to the pointer.
 function baselineTraces(baselines, curves) {
   const end = curves.reduce((most, { x }) => Math.max(most, x.at(-1) ?? 0), 0);
@@ -109,7 +122,10 @@ function draw(plot) {
     chosen.shown.has(index) ? groupTraces(data.groups[index], group, chosen) : [],
   );
   const baselines = chart.baselines.filter(({ groups }) => groups.some((index) => chosen.shown.has(index)));
-  const traces = [...baselineTraces(baselines, curves), ...curves];
+  const stages = chart.stages.flatMap((changes, index) =>
+    chosen.shown.has(index) ? stageTraces(data.groups[index], changes, chosen) : [],
+  );
+  const traces = [...baselineTraces(baselines, curves), ...curves, ...stages];
   const positive = traces.every((trace) => trace.y.every((value) => value === null || value > 0));
   const type = chosen.scale === "log" && positive ? "log" : "linear";
   const axis = { gridcolor: "#edf0f3", zerolinecolor: "#d5dae0", automargin: true, ticklabelstandoff: 4 };

@@ -31,6 +31,8 @@ def page(groups: Sequence[Group], left_out: Sequence[str], sweeps: Sequence[Swee
     figures = [_figure(chart, index) for index, chart in enumerate(charts)]
     constants = [f"{chart.title} {chart.constant}" for chart in diagnostics if chart not in varying]
     about_curves = _ABOUT_CURVES + (_ABOUT_BASELINES if any(chart.baselines for chart in returns) else "")
+    if any(run.experiment.spec.curriculum for group in groups for run in group.runs):
+        about_curves += " A diamond marks where a run passed a stage of its curriculum."
     sections = [
         *map(ranking, sweeps),
         section("Returns", tag("div.charts.large", *figures[: len(returns)]), tag("p.note", about_curves)),

@@ -85,13 +85,13 @@ def _baseline_rows(group: Group) -> list[Element]:
 
 
 def _run_rows(run: RunRecord) -> list[Element]:
-    result, spec, training = run.result, run.experiment.spec, run.curves["training"]
+    result, spec = run.result, run.experiment.spec
     limit = verdicts.bottleneck(run.phase_seconds, spec.rollouts.mode)
     unfinished = spec.stop.steps is not None and result.steps < spec.stop.steps and result.phase != "Succeeded"
     row = tag(
         "tr.run",
         tag("th", f"seed {spec.seed}", tag("small", truncate_start(run.name, 44), title=run.name)),
-        _verdict_cell(verdicts.learning(training.get("meanReturn"), training.get("episodes"))),
+        _verdict_cell(_learning(run)),
         tag("td", limit.words, title=limit.detail),
         _verdict_cell(_state(run)),
         *(tag("td.number", format_number(pick(result))) for pick in _FIGURES.values()),
@@ -102,6 +102,12 @@ def _run_rows(run: RunRecord) -> list[Element]:
     if result.phase != "Failed":
         return [row]
     return [row, tag("tr.message", tag("td", tag("p.problem", result.message), colspan=str(len(row))))]
+
+
+def _learning(run: RunRecord) -> Verdict:
+    if stages := run.experiment.spec.curriculum:
+        return verdicts.curriculum(run.result.curriculum_stage or 0, len(stages))
+    return verdicts.learning(run.curves["training"].get("meanReturn"), run.curves["training"].get("episodes"))
 
 
 def _verdict_cell(verdict: Verdict) -> Element:

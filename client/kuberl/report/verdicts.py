@@ -59,6 +59,12 @@ def learning(returns: Curve | None, episodes: Curve | None) -> Verdict:
     )
 
 
+def curriculum(passed: int, stages: int) -> Verdict:
+    """Each stage has returns of its own, so the curve of a run with a curriculum says little about its progress."""
+    detail = f"passed {passed} of {stages} stages"
+    return Verdict("Curriculum done", detail, "good") if passed == stages else Verdict("In a stage", detail, "doubt")
+
+
 def _episode_standard_deviation(means: Numbers, counts: Numbers) -> float:
     """Estimates the standard deviation of episode returns from the jitter of their moving mean."""
     new = np.clip(np.diff(counts), 1, _WINDOW)
