@@ -15,7 +15,7 @@ def kind_of(spec: Spec) -> EnvironmentKind:
 
         return UnityKind(spec)
     if spec.environment.vectorized:
-        from kuberl_trainer.environments.native_vector import NativeVectorKind
+        from kuberl_trainer.environments.vector.kind import NativeVectorKind
 
         return NativeVectorKind(spec)
     from kuberl_trainer.environments.gymnasium_list import GymnasiumListKind
