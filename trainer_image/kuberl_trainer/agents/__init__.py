@@ -15,6 +15,7 @@ from kuberl_trainer.agents.td3 import Td3Agent
 from kuberl_trainer.core.arrays import Arrays
 from kuberl_trainer.core.size_limits import check_weights
 from kuberl_trainer.interfaces import Problem
+from kuberl_trainer.networks.weight_roles import WeightRoles
 from kuberl_trainer.system import user_code
 
 _AGENTS: dict[str, type[Agent]] = {
@@ -34,6 +35,11 @@ def make_agent(problem: Problem) -> Agent:
         return _AGENTS[kind](problem)
     agent: Agent = user_code.build(settings, "spec.agent.custom", Agent, problem)
     return agent
+
+
+def weight_roles_of(kind: str) -> WeightRoles:
+    """For the agent that trained a checkpoint, which is known only by its field in `spec.agent`."""
+    return _AGENTS.get(kind, Agent).weight_roles
 
 
 def initial_weights(agent: Agent, random: np.random.Generator) -> Arrays:

@@ -19,6 +19,7 @@ from kuberl_trainer.networks.distributions import ActionDistribution, describe, 
 from kuberl_trainer.networks.layers import orthogonal
 from kuberl_trainer.networks.network import Torso
 from kuberl_trainer.networks.optimizer import FlatLayout, Optimizer, OptimizerState, is_finite_on_device
+from kuberl_trainer.networks.weight_roles import WeightRoles
 from kuberl_trainer.system.lazy_tensorflow import tf
 
 ADAM_EPSILON = 1e-5
@@ -26,6 +27,8 @@ ADAM_EPSILON = 1e-5
 
 class ActorCriticAgent(Agent):
     """A policy head and a value head on a shared torso. For a vector observation, the torso has no weights."""
+
+    weight_roles = WeightRoles("torso", "policy", exploring_outputs="logits")
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)

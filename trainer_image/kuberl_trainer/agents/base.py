@@ -19,11 +19,12 @@ from kuberl_trainer.core.ops import Ops, Tensor, Tensors
 from kuberl_trainer.core.state import State
 from kuberl_trainer.environments.stream import Stream
 from kuberl_trainer.interfaces import Problem
+from kuberl_trainer.networks.weight_roles import WeightRoles
 
 if TYPE_CHECKING:
     from kuberl_trainer.replay.replay import Replay
 
-# Weights whose names start with this are not sent to workers. It is the only meaning that a weight's name has.
+# Weights whose names start with this are not sent to workers.
 LEARNER_ONLY = "value/"
 
 
@@ -135,6 +136,8 @@ class Agent(ABC):
     replay_settings: ReplaySettings | None = None
     # How many observations one update samples from the replay. The trainer estimates its memory use from this.
     sampled_rows = 0
+    # Tells `initFrom` which weights are the policy, the critic and the exploration noise.
+    weight_roles = WeightRoles()
 
     # For `kuberl export`: the keys of `best_action` that become further outputs of the model, and a note for the user.
     more_outputs: tuple[str, ...] = ()

@@ -18,6 +18,7 @@ from kuberl_trainer.interfaces import Problem
 from kuberl_trainer.networks.layers import uniform
 from kuberl_trainer.networks.network import Torso
 from kuberl_trainer.networks.noisy import WeightNoise
+from kuberl_trainer.networks.weight_roles import WeightRoles
 from kuberl_trainer.system.lazy_tensorflow import tf
 
 # An evaluation that is not deterministic uses this epsilon, as in Mnih et al., 2015.
@@ -26,6 +27,7 @@ _EVALUATION_EPSILON = 0.05
 
 class DqnAgent(OffPolicyAgent):
     settings: Dqn
+    weight_roles = WeightRoles("q/torso", "q/actions", exploration=".*Noise", critic="q/state/.*")
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)

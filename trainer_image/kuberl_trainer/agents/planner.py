@@ -33,6 +33,7 @@ from kuberl_trainer.networks.distributions import IMPOSSIBLE
 from kuberl_trainer.networks.layers import orthogonal
 from kuberl_trainer.networks.network import Torso
 from kuberl_trainer.networks.optimizer import OptimizerState
+from kuberl_trainer.networks.weight_roles import WeightRoles
 from kuberl_trainer.replay.replay import Sample
 from kuberl_trainer.system.lazy_tensorflow import tf
 
@@ -42,6 +43,7 @@ _MIN_MOMENTS_STEP_SIZE = 1e-3
 
 class PlannerAgent(OffPolicyAgent):
     settings: Mcts | Shooting
+    weight_roles = WeightRoles("agent/torso", "agent/prior", critic="agent/value/.*", model="(model|moments)/.*")
     more_outputs = ("value", "prior")
     export_note = (
         "The search is not in the model: `action` is the prior policy's most likely action. "

@@ -18,6 +18,7 @@ from kuberl_trainer.interfaces import Problem
 from kuberl_trainer.networks.distributions import squashed_std
 from kuberl_trainer.networks.layers import uniform
 from kuberl_trainer.networks.network import Torso
+from kuberl_trainer.networks.weight_roles import WeightRoles
 from kuberl_trainer.system.lazy_tensorflow import tf
 
 _LOG_STD_RANGE = (-20.0, 2.0)
@@ -25,6 +26,9 @@ _LOG_STD_RANGE = (-20.0, 2.0)
 
 class SacAgent(OffPolicyAgent):
     settings: Sac
+    weight_roles = WeightRoles(
+        "policy/torso", exploration="temperature/log", exploring_outputs="logStd", reads_actions="value/heads/0"
+    )
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)

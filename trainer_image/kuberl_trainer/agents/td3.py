@@ -17,11 +17,13 @@ from kuberl_trainer.interfaces import Problem
 from kuberl_trainer.networks.layers import uniform
 from kuberl_trainer.networks.network import Torso
 from kuberl_trainer.networks.optimizer import OptimizerState
+from kuberl_trainer.networks.weight_roles import WeightRoles
 from kuberl_trainer.system.lazy_tensorflow import tf
 
 
 class Td3Agent(OffPolicyAgent):
     settings: Td3
+    weight_roles = WeightRoles("policy/torso", reads_actions="value/heads/0")
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
