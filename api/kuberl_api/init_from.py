@@ -1,11 +1,14 @@
 """`spec.initFrom`: starting from a checkpoint of another run."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 from pydantic import Field
 
 from kuberl_api.schema import Model, Rule
 from kuberl_api.stores import DataStore
+
+_ONLY_WITH_WEIGHTS = ("resetExploration", "resetOutputLayer", "resetCritic", "resetStatistics", "partial")
 
 
 class InitFrom(Model):
@@ -23,8 +26,39 @@ class InitFrom(Model):
     )
     restore: Literal["Weights", "All"] = Field(
         "Weights",
-        description="Weights starts a new run from the other run's policy, for fine-tuning. All continues the other "
-        "run with its counters and optimizer state, so stop.steps includes the steps already taken.",
+        description="Weights starts a new run from the other run's policy, for fine-tuning. That run may have used "
+        "another agent, if its policy network fits. All continues the other run with its counters and "
+        "optimizer state, so stop.steps includes the steps already taken.",
+    )
+    reset_exploration: bool | None = Field(
+        None,
+        description="Makes the loaded policy explore as much as a new one, without changing its most likely actions. "
+        "Use it when the task has changed. It is for ppo, impala, sac, and dqn with noisy. Default: false.",
+    )
+    reset_output_layer: bool | None = Field(
+        None,
+        description="Starts the policy's last layer with new weights, so that it keeps what it has learned about the "
+        "observations but chooses its actions anew. Use it when the best actions have changed a lot. Default: false.",
+    )
+    reset_critic: bool | None = Field(
+        None,
+        description="Starts the critic (the value function) with new weights, for a task whose rewards have changed. "
+        "Default: false.",
+    )
+    reset_statistics: bool | None = Field(
+        None,
+        description="Estimates the mean and variance of the normalize observation filter from this run's "
+        "observations alone. Default: false.",
+    )
+    partial: bool | None = Field(
+        None,
+        description="Loads what fits of a checkpoint with other layers, observations or actions, instead of refusing "
+        "it. The remaining weights are new. Default: false.",
+    )
+    evaluate_first: bool | None = Field(
+        None,
+        description="Evaluates the policy before the first update, to show what training adds. That evaluation also "
+        "counts for the best checkpoint and for stop.evaluationReturn. Default: false.",
     )
     data_store: DataStore | None = Field(
         None, description="The data store that holds the other run. Default: this experiment's data store."
@@ -41,4 +75,49 @@ class InitFrom(Model):
                 or not {"size", "storageClassName", "retention", "channel"} & set(init.data_store.chosen[1].to_json())
             ),
         ),
+        Rule(
+            "restore: All continues a run as it was, with its optimizer state and target networks, so it cannot be "
+            "used with partial or with a reset; use restore: Weights",
+            "self.restore != 'All' || !({})".format(
+                " || ".join(f"has(self.{name}) && self.{name}" for name in _ONLY_WITH_WEIGHTS)
+            ),
+            lambda init: init.restore != "All" or not any(map(init.to_json().get, _ONLY_WITH_WEIGHTS)),
+        ),
     )
+
+
+def _reset_needs(field: str, reason: str, cel: str, holds: Callable[[Any], object]) -> Rule:
+    return Rule(
+        f"initFrom.{field} {reason}",
+        f"!has(self.initFrom) || !has(self.initFrom.{field}) || !self.initFrom.{field} || {cel}",
+        lambda spec: not (spec.init_from and spec.init_from.to_json().get(field)) or bool(holds(spec)),
+    )
+
+
+# These are rules of a whole spec. They refuse a reset of something that the run does not have.
+RESET_RULES = (
+    _reset_needs(
+        "resetExploration",
+        "is only for ppo, impala, sac, and dqn with noisy; the other agents do not learn how much to explore, so "
+        "their exploration starts again anyway",
+        "has(self.agent.ppo) || has(self.agent.impala) || has(self.agent.sac) || has(self.agent.custom) || "
+        "has(self.agent.dqn) && has(self.agent.dqn.noisy)",
+        lambda spec: (
+            spec.agent.chosen[0] in ("ppo", "impala", "sac", "custom") or (spec.agent.dqn and spec.agent.dqn.noisy)
+        ),
+    ),
+    _reset_needs(
+        "resetCritic",
+        "cannot be used with dqn, whose Q-network is its policy",
+        "!has(self.agent.dqn)",
+        lambda spec: spec.agent.dqn is None,
+    ),
+    _reset_needs(
+        "resetStatistics",
+        "needs a normalize filter in filters.observation; the statistics of reward filters start again anyway",
+        # A planning agent may add that filter by itself.
+        "has(self.agent.mcts) || has(self.agent.shooting) || "
+        "has(self.filters.observation) && self.filters.observation.exists(f, has(f.normalize))",
+        lambda spec: spec.agent.mcts or spec.agent.shooting or any(item.normalize for item in spec.filters.observation),
+    ),
+)

@@ -1,10 +1,14 @@
 """Warns of settings that will not do what the manifest seems to ask: those that are overridden, dropped or renamed."""
 
+import json
 import logging
 from collections.abc import Iterator
 from typing import Any
 
 from kuberl_api.experiment import Spec
+from kuberl_api.report import Progress
+from kuberl_trainer.agents.schedules import Schedules
+from kuberl_trainer.core.state import Snapshot
 from kuberl_trainer.run_folder.description import differences
 
 log = logging.getLogger(__name__)
@@ -18,6 +22,11 @@ _ONLY_FOR_NEW_WEIGHTS = {
     "impala": "initial_log_std",
     "sac": "temperature",
     "dqn": "deviation",
+}
+# The settings that stop the learning when a schedule brings them to 0.
+_NEEDED_TO_LEARN = {
+    "learningRate": "the policy no longer changes",
+    "clipRange": "the policy hardly changes",
 }
 
 
@@ -54,12 +63,56 @@ def about_init_from(other: Spec, spec: Spec) -> None:
             "were learned for its own settings, and may act badly with these.",
             "; ".join(changes[:_MAX_CHANGES_SHOWN]),
         )
-    theirs = _starting_values(other)
+    if spec.init_from and spec.init_from.reset_exploration:
+        return
+    theirs = {field.rpartition(".")[2]: value for field, (value, _) in _starting_values(other).items()}
     for field, (value, default) in _starting_values(spec).items():
-        if value != default or (field in theirs and value != theirs[field][0]):
+        their_value = theirs.get(field.rpartition(".")[2])
+        if their_value is not None and not value == default == their_value:
             log.warning(
-                "%s is %g, but has no effect: spec.initFrom brings the value that its run had reached", field, value
+                "%s is %g, but has no effect: spec.initFrom brings the value that its run had reached. To use your "
+                "value, set initFrom.resetExploration to true, with restore: Weights.",
+                *(field, value),
             )
+
+
+def about_a_limit_already_reached(spec: Spec, inherited: Progress) -> None:
+    for counter in ("steps", "episodes"):
+        limit, reached = getattr(spec.stop, counter), getattr(inherited, counter)
+        if limit is not None and reached >= limit:
+            log.warning(
+                "This run will not train: spec.stop.%s is %s, and with restore: All it includes the %s of the "
+                "checkpoint. Raise it to the total for both runs.",
+                *(counter, f"{limit:,}", f"{reached:,} {counter}"),
+            )
+
+
+def about_schedules_that_end_early(spec: Spec, start: Snapshot, resumed_folder: str | None) -> None:
+    """Warns if a run that starts from a checkpoint would go on after a schedule has stopped its learning."""
+    kind, settings = spec.agent.chosen
+    if kind == "custom":
+        return
+    schedules = Schedules(settings, spec.stop.steps)
+    schedules.restore(start.components.get("learner", {}))
+    findings, changes = [], []
+    for name, schedule in settings.schedules.to_json().items():
+        end = schedule.get("overSteps", schedules.run_length)
+        goes_on = spec.stop.steps is None or spec.stop.steps > max(end, start.progress.steps)
+        if name in _NEEDED_TO_LEARN and schedule["to"] == 0 and goes_on:
+            findings.append(f"The schedule keeps {name} at 0 from step {end:,} on, so {_NEEDED_TO_LEARN[name]}.")
+            if "overSteps" in schedule:
+                changes.append(f"spec.agent.{kind}.schedules.{name}.overSteps raised to the last step to train")
+    if not findings:
+        return
+    notes = ""
+    # A resumed run can change neither its agent's settings nor the length of its schedules, so it needs a successor.
+    if resumed_folder:
+        changes.insert(0, f"initFrom: {{run: {json.dumps(resumed_folder)}, checkpoint: latest, restore: All}}")
+        notes = " Its stop.steps is the total for both runs. On a cluster, use status.runFolder as initFrom.run."
+    log.warning(
+        "%s To keep learning, stop this run and start a new one in another folder, with %s.%s",
+        *(" ".join(findings), " and with ".join(changes), notes),
+    )
 
 
 def about_keys_read_as_booleans(spec: Spec) -> None:

@@ -17,19 +17,20 @@ from kuberl_trainer.core import seeds
 from kuberl_trainer.core.arrays import MalformedError
 from kuberl_trainer.core.state import REPLAY, Snapshot, State
 from kuberl_trainer.filters.image_layouts import LAYOUT_COMPONENT
-from kuberl_trainer.filters.learner_filters import WEIGHTS_PREFIX
 from kuberl_trainer.run_folder import description
 from kuberl_trainer.run_folder.attempts import Origin, read_result, steps_once_checkpointed
 from kuberl_trainer.run_folder.checkpoints import Checkpoint, best_first, load_checkpoint, read_snapshot
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.training import setting_warnings
+from kuberl_trainer.training.fine_tuning import FineTuning
+from kuberl_trainer.training.fitting import mismatches
 from kuberl_trainer.training.launch import Launch
 from kuberl_trainer.training.stopping import still_complete
 
 log = logging.getLogger(__name__)
 
 # The components of a checkpoint that say how to read its weights.
-_DESCRIPTIONS = ("model", LAYOUT_COMPONENT)
+_DESCRIPTIONS = ("model", "spaces", LAYOUT_COMPONENT)
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,12 @@ class Start:
     source: str = ""
     origin: Origin | None = None
     checkpoints: list[Checkpoint] = field(default_factory=list)
+    # This is set only if the snapshot is another run's, so a resumed run never applies `initFrom` again.
+    init_from: InitFrom | None = None
+
+    @property
+    def evaluates_first(self) -> bool:
+        return bool(self.init_from and self.init_from.evaluate_first)
 
 
 def final_result(store: Store, spec: Spec) -> Result | None:
@@ -74,14 +81,30 @@ def stored_start(launch: Launch, spec: Spec) -> Start | None:
     if start is None and spec.init_from is not None:
         start = _from_other_run(launch, spec.init_from, spec)
     _check_for_lost_checkpoints(launch.store, start)
+    if start is not None:
+        resumed_folder = None if start.init_from else launch.store.location
+        setting_warnings.about_schedules_that_end_early(spec, start.snapshot, resumed_folder)
     return start
 
 
 def fitting_start(stored: Start | None, agent: Agent) -> Start:
     if stored is None:
         return Start(_fresh(agent))
+    if stored.init_from and stored.init_from.restore == "Weights":
+        tuning = FineTuning(stored.init_from, stored.snapshot, stored.source, agent, _fresh(agent).weights)
+        return replace(stored, snapshot=replace(stored.snapshot, weights=tuning.weights()))
     check_fit(stored.snapshot, agent, stored.source)
+    if stored.init_from:
+        log.info(
+            "Loaded all weights, the optimizer state%s and the counters, at %s steps",
+            ", the replay buffer" if stored.snapshot.has_replay and _restores_a_replay(agent) else "",
+            f"{stored.snapshot.progress.steps:,}",
+        )
     return stored
+
+
+def _restores_a_replay(agent: Agent) -> bool:
+    return agent.replay_settings is not None and agent.replay_settings.checkpoint
 
 
 def _own_checkpoint(store: Store) -> Start | None:
@@ -153,30 +176,19 @@ def _from_other_run(launch: Launch, init_from: InitFrom, spec: Spec) -> Start:
     source = f"spec.initFrom: checkpoint {checkpoint.name} in {store.location}"
     if init_from.restore == "Weights":
         about_the_weights = {name: snapshot.components[name] for name in _DESCRIPTIONS if name in snapshot.components}
-        return Start(Snapshot(Progress(), snapshot.weights, about_the_weights), source)
+        return Start(Snapshot(Progress(), snapshot.weights, about_the_weights), source, init_from=init_from)
+    setting_warnings.about_a_limit_already_reached(spec, snapshot.progress)
     # This run does not inherit the other run's evaluations, or the length of its schedules.
     snapshot.components["learner"].pop(SCHEDULE_LENGTH, None)
     snapshot.components.pop("evaluations", None)
     progress = snapshot.progress.model_copy(update={"evaluation_return": None, "best_evaluation_return": None})
-    return Start(replace(snapshot, progress=progress), source)
+    return Start(replace(snapshot, progress=progress), source, init_from=init_from)
 
 
 def check_fit(snapshot: Snapshot, agent: Agent, what: str) -> None:
-    there, here = ({name: array.shape for name, array in s.weights.items()} for s in (snapshot, _fresh(agent)))
     changes = description.differences(snapshot.components["model"], model_of(agent), "spec")
-    mismatches = [name for name in sorted(there | here) if there.get(name) != here.get(name)]
-    changes = changes or list(
-        dict.fromkeys(_describe_mismatch(name, there.get(name), here.get(name)) for name in mismatches)
-    )
-    if changes:
+    if changes := changes or mismatches(snapshot.weights, _fresh(agent).weights):
         raise InputError(
             f"{what} does not fit this run's network: {'; '.join(changes[:3])}. "
             "Use the agent, network and observation filters that it was trained with."
         )
-
-
-def _describe_mismatch(name: str, there: tuple[int, ...] | None, here: tuple[int, ...] | None) -> str:
-    if there is not None and here is not None:
-        return f"{name} has the shape {there} in the checkpoint and {here} in this run"
-    what = "a `normalize` filter" if name.startswith(WEIGHTS_PREFIX) else f"the weight {name}"
-    return f"only {'the checkpoint' if here is None else 'this run'} has {what}"
