@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from kuberl_api.filters import MAX_FILTERS, ObservationFilter
+from kuberl_api.init_from import RESET_RULES
 from kuberl_api.schema import Rule
 from kuberl_api.spec import Spec
 
@@ -75,6 +76,7 @@ def _sets_no_atari_kwarg(name: str, ours: str) -> Rule:
 
 COMBINATION_RULES = (
     *_recurrent_rules(),
+    *RESET_RULES,
     *(_sets_no_atari_kwarg(name, ours) for name, ours in _ATARI_KWARGS.items()),
     Rule(
         "environment.actionMask cannot be used with filters.action, because the mask refers to the unfiltered actions",

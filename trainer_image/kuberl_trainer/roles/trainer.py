@@ -126,7 +126,8 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
     guarded_hooks = {name: GuardedHook(hook, faults.fail) for name, hook in hooks.items()}
     curriculum = Curriculum(spec, monitor.run)
     state = RunState(start.snapshot, {SOLE_POLICY: agent}, counters, curriculum, guarded_hooks, evaluations, monitor)
-    return TrainingLoop(spec, state, source, recorder, monitor, faults, launch.interruption).train()
+    loop = TrainingLoop(spec, state, source, recorder, monitor, faults, launch.interruption)
+    return loop.train(start.evaluates_first)
 
 
 def _build_agent(launch: Launch, spec: Spec, leftovers: Leftovers) -> Agent:

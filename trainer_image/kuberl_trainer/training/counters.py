@@ -67,7 +67,10 @@ class RunCounters:
         run = self._run
         self.update_clock()
         if metrics.get("learningRate") == 0 and run.metrics.get("learningRate") != 0:
-            log.warning("The schedule has brought the learning rate to 0, so nothing more is learned")
+            log.warning(
+                "The schedule has brought the learning rate to 0, so nothing more is learned. To keep learning, start "
+                "a new run from this one with initFrom and restore: All, and a schedule that lasts until its end."
+            )
         run.metrics.update(metrics, policyLag=run.updates - batch.version)
         run.steps += batch.chunk.steps
         run.episodes += len(batch.episodes)

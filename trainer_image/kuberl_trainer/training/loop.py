@@ -51,10 +51,12 @@ class TrainingLoop:
         self._checkpointed_updates = self._run.updates
         self._has_warned_of_cuts = False
 
-    def train(self) -> Result:
+    def train(self, evaluate_first: bool = False) -> Result:
         """Trains until something sets `run.ending`: a limit, the target, a hook, an error or a signal."""
         run, state, monitor = self._run, self._state, self._monitor
         self._start()
+        if evaluate_first:
+            self._start_an_evaluation()
         while run.ending is None:
             with monitor.timing("collect"):
                 batch = self._source.next_batch(_POLL_SECONDS)
