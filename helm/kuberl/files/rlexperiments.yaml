@@ -2931,14 +2931,41 @@ spec:
                     maxLength: 64
                     default: best
                   restore:
-                    description: 'Weights starts a new run from the other run''s policy, for fine-tuning. All continues
-                      the other run with its counters and optimizer state, so stop.steps includes the steps already
-                      taken. Default: Weights.'
+                    description: 'Weights starts a new run from the other run''s policy, for fine-tuning. That run
+                      may have used another agent, if its policy network fits. All continues the other run with
+                      its counters and optimizer state, so stop.steps includes the steps already taken. Default:
+                      Weights.'
                     enum:
                     - Weights
                     - All
                     type: string
                     default: Weights
+                  resetExploration:
+                    description: 'Makes the loaded policy explore as much as a new one, without changing its most
+                      likely actions. Use it when the task has changed. It is for ppo, impala, sac, and dqn with
+                      noisy. Default: false.'
+                    type: boolean
+                  resetOutputLayer:
+                    description: 'Starts the policy''s last layer with new weights, so that it keeps what it has
+                      learned about the observations but chooses its actions anew. Use it when the best actions
+                      have changed a lot. Default: false.'
+                    type: boolean
+                  resetCritic:
+                    description: 'Starts the critic (the value function) with new weights, for a task whose rewards
+                      have changed. Default: false.'
+                    type: boolean
+                  resetStatistics:
+                    description: 'Estimates the mean and variance of the normalize observation filter from this
+                      run''s observations alone. Default: false.'
+                    type: boolean
+                  partial:
+                    description: 'Loads what fits of a checkpoint with other layers, observations or actions, instead
+                      of refusing it. The remaining weights are new. Default: false.'
+                    type: boolean
+                  evaluateFirst:
+                    description: 'Evaluates the policy before the first update, to show what training adds. That
+                      evaluation also counts for the best checkpoint and for stop.evaluationReturn. Default: false.'
+                    type: boolean
                   dataStore:
                     description: 'The data store that holds the other run. Default: this experiment''s data store.'
                     type: object
@@ -3120,6 +3147,11 @@ spec:
                     || has(self.dataStore.volume.retention)))'
                   message: dataStore is only read from here, so it cannot set size, storageClassName, retention
                     or channel
+                - rule: self.restore != 'All' || !(has(self.resetExploration) && self.resetExploration || has(self.resetOutputLayer)
+                    && self.resetOutputLayer || has(self.resetCritic) && self.resetCritic || has(self.resetStatistics)
+                    && self.resetStatistics || has(self.partial) && self.partial)
+                  message: 'restore: All continues a run as it was, with its optimizer state and target networks,
+                    so it cannot be used with partial or with a reset; use restore: Weights'
               runId:
                 description: 'The ID in the run folder''s name. If you set it, an experiment that you delete and
                   create again resumes the same run. Default: the experiment''s uid, or in a local run a hash of
@@ -3842,6 +3874,18 @@ spec:
                 || has(self.agent.shooting)))'
               message: network.recurrent is only for ppo, impala and dqn; with sac or td3, try the stack filter
                 instead
+            - rule: '!has(self.initFrom) || !has(self.initFrom.resetExploration) || !self.initFrom.resetExploration
+                || has(self.agent.ppo) || has(self.agent.impala) || has(self.agent.sac) || has(self.agent.custom)
+                || has(self.agent.dqn) && has(self.agent.dqn.noisy)'
+              message: initFrom.resetExploration is only for ppo, impala, sac, and dqn with noisy; the other agents
+                do not learn how much to explore, so their exploration starts again anyway
+            - rule: '!has(self.initFrom) || !has(self.initFrom.resetCritic) || !self.initFrom.resetCritic || !has(self.agent.dqn)'
+              message: initFrom.resetCritic cannot be used with dqn, whose Q-network is its policy
+            - rule: '!has(self.initFrom) || !has(self.initFrom.resetStatistics) || !self.initFrom.resetStatistics
+                || has(self.agent.mcts) || has(self.agent.shooting) || has(self.filters.observation) && self.filters.observation.exists(f,
+                has(f.normalize))'
+              message: initFrom.resetStatistics needs a normalize filter in filters.observation; the statistics
+                of reward filters start again anyway
             - rule: '!(has(self.environment.actionMask) && has(self.filters.action) && size(self.filters.action)
                 > 0)'
               message: environment.actionMask cannot be used with filters.action, because the mask refers to the
