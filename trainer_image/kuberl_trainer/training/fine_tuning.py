@@ -123,8 +123,8 @@ class FineTuning:
         log.info("Loaded %s, trained with %s", _listed(loaded_parts), self._their_agent)
         resized = [
             f"{name} from {_size(self._stored[name].shape)} to {_size(array.shape)}"
-            for name, array in self._of(loaded, kept).items()
-            if array.shape != self._stored[name].shape
+            for name, array in sorted(self._of(loaded, kept).items())
+            if array.shape != self._stored[name].shape and not name.endswith("/bias")
         ]
         if resized:
             log.info("Resized %s", _listed(resized))
