@@ -2,18 +2,41 @@
 
 import json
 import math
+import os
+import statistics
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kuberl_api.report import Progress
+from kuberl_trainer.run_folder.checkpoint_copy import files_of_copy
+from kuberl_trainer.stores.base import Store
+from kuberl_trainer.stores.folder import FolderStore
 
 
 class Ending(NamedTuple):
     phase: str
     reason: str
     message: str
+
+
+@dataclass(frozen=True)
+class FinishedEvaluation:
+    """An evaluation as a hook sees it. Each list has one entry for each episode."""
+
+    # The run's steps when the evaluated weights were copied. Training has usually gone on since then.
+    steps: int
+    returns: list[float]
+    lengths: list[int]
+    # The numbers under `environment.infoKeys` in the info of each episode's last step.
+    infos: list[dict[str, float]]
+
+    @property
+    def mean_return(self) -> float:
+        return statistics.fmean(self.returns)
 
 
 _RESERVED = frozenset({*Progress.field_names(), *Progress.model_fields, "time"})
@@ -38,6 +61,9 @@ class Run:
         self.name = name
         # The run folder: a path, or a store's URL.
         self.folder = folder
+        # The manifest as in the run folder's experiment.yaml. Changing it has no effect on the run.
+        self.manifest: dict[str, Any] = {}
+        self._store: Store | None = None
         self.steps = 0
         self.episodes = 0
         self.updates = 0
@@ -48,6 +74,10 @@ class Run:
         self.logged: set[str] = set()
         # The name of the checkpoint that was written last.
         self.checkpoint: str | None = None
+        # Whether `checkpoint` holds the final weights of a run that has succeeded.
+        self.checkpoint_is_final = False
+        # The evaluation that ended last, since this trainer started.
+        self.evaluation: FinishedEvaluation | None = None
         self.ending: Ending | None = None
         # How many stages of the curriculum have been passed, or None if the run has no curriculum.
         self.curriculum_stage: int | None = None
@@ -58,6 +88,22 @@ class Run:
         """Sets options for the training episodes that begin from now on. They override those of the manifest."""
         # The copy through JSON refuses, while the hook is still on the stack, what could not be sent or saved.
         self.reset_options = json.loads(json.dumps(dict(options), allow_nan=False, default=_as_plain_value))
+
+    def attach(self, store: Store, manifest: dict[str, Any]) -> None:
+        """The trainer calls this before it calls any hook."""
+        self._store, self.manifest = store, manifest
+
+    def copy_checkpoint(self, folder: str | os.PathLike[str]) -> Path:
+        """Copies `checkpoint` from any data store into a new or empty folder, as a small run folder of its own."""
+        path = Path(folder).resolve()
+        if self._store is None or self.checkpoint is None:
+            raise ValueError("There is no checkpoint to copy yet. Call copy_checkpoint in on_checkpoint.")
+        if any(path.glob("*")):
+            raise ValueError(f"{folder} is not empty. Give copy_checkpoint a new folder.")
+        copy = FolderStore(path)
+        for key, data in files_of_copy(self._store, self.checkpoint):
+            copy.put(key, data)
+        return path
 
     def log(self, name: str, value: float) -> None:
         """Sets a metric of your own, which enters the history, TensorBoard and Prometheus."""
@@ -93,10 +139,10 @@ class Hook:
         """Called when the hook's `every` has passed. It is called once, even if an update spans several intervals."""
 
     def on_evaluation(self, run: Run) -> None:
-        """Called after each evaluation. The mean return is in `run.metrics["evaluationReturn"]`."""
+        """Called after each evaluation, which is in `run.evaluation`."""
 
     def on_checkpoint(self, run: Run) -> None:
-        """Called once the checkpoint `run.checkpoint` is completely stored."""
+        """Called once the checkpoint `run.checkpoint` is completely stored. See also `run.checkpoint_is_final`."""
 
     def on_end(self, run: Run) -> None:
         """Called when this trainer stops, before its last checkpoint. The reason is in `run.ending`."""

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from kuberl_api.common import Cadence
-from kuberl_trainer.training.hooks.base import Hook, Run
+from kuberl_trainer.core.episodes import EvaluationScores
+from kuberl_trainer.training.hooks.base import FinishedEvaluation, Hook, Run
 
 EVERY_UPDATE = Cadence(updates=1)
 
@@ -38,6 +39,15 @@ class HookRunner:
         for hook, timer in self._hooks:
             if timer.has_elapsed():
                 hook.on_fire(self._run)
+
+    def notify_of_evaluation(self, steps: int, scores: EvaluationScores) -> None:
+        self._run.evaluation = FinishedEvaluation(steps, list(scores.returns), list(scores.lengths), list(scores.infos))
+        self.notify("on_evaluation")
+
+    def notify_of_checkpoints(self, names: Sequence[str], last_is_final: bool) -> None:
+        for name in names:
+            self._run.checkpoint, self._run.checkpoint_is_final = name, last_is_final and name == names[-1]
+            self.notify("on_checkpoint")
 
     def notify(self, event: Literal["on_start", "on_evaluation", "on_checkpoint", "on_end"]) -> None:
         for hook, _ in self._hooks:
