@@ -24,6 +24,7 @@ from kuberl_api.planners import Mcts, Shooting
 from kuberl_api.pods import EnvFrom, EnvVar, PodTemplate, Reference, Resources
 from kuberl_api.schema import MAX_COUNT, Choice, Count, Model, ObjectName, Rule
 from kuberl_api.stores import DataStore
+from kuberl_api.tracking import Tracking
 
 MAX_WORKERS = 1024
 MAX_SECONDS = 2**31 - 1
@@ -287,6 +288,9 @@ class Spec(Model):
     )
     logging: Logging = Field(default_factory=Logging, description="How often the trainer logs its progress.")
     summaries: Summaries = Field(default_factory=Summaries, description="How often training metrics are recorded.")
+    tracking: Tracking | None = Field(
+        None, description="An experiment tracker that gets a copy of the run's settings, metrics and final policy."
+    )
     hooks: list[Hook] = Field(
         default_factory=list,
         max_length=64,

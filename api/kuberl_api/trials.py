@@ -25,6 +25,7 @@ _NOT_SWEPT = {
     "ttlSecondsAfterFinished": "it belongs to the sweep",
     "dataStore": "all trials share it",
     "code": "all trials share it",
+    "tracking": "all trials share it",
 }
 
 

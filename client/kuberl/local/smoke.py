@@ -44,6 +44,7 @@ def _first_run(sweep: RLSweep) -> RLExperiment:
 
 def _shortened(spec: Spec) -> dict[str, Any]:
     fields = spec.to_json()
+    fields.pop("tracking", None)
     settings = fields["agent"][spec.agent.chosen[0]]
     if "warmupSteps" in settings:
         settings["warmupSteps"] = 0

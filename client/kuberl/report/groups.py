@@ -25,6 +25,7 @@ _WITHOUT_EFFECT = (
     "serviceAccountName",
     "summaries",
     "suspend",
+    "tracking",
     "ttlSecondsAfterFinished",
 )
 # The first eight stay apart for colour-blind readers (Okabe and Ito, with darker stand-ins for yellow and black).

@@ -82,9 +82,9 @@ def evaluate(
         while missing := [number for number in range(episodes) if number not in played]:
             played |= _play_a_round(interaction, missing, step_limit, on_progress)
     in_order = [played[number] for number in range(episodes)]
-    returns, lengths, *_ = zip(*in_order, strict=True)
+    returns, lengths, infos, *_ = zip(*in_order, strict=True)
     info = mean_info(in_order) | environments.readings.values()
-    return EvaluationScores(list(returns), list(lengths), info, lengths.count(default_limit))
+    return EvaluationScores(list(returns), list(lengths), info, lengths.count(default_limit), list(infos))
 
 
 def _play_a_round(

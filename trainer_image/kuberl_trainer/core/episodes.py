@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,8 @@ class EvaluationScores(NamedTuple):
     info: dict[str, float]
     # How many episodes had no time limit, and were cut because they had not ended after a long time.
     cut_episodes: int = 0
+    # Each episode's own values of `infoKeys`.
+    infos: Sequence[dict[str, float]] = ()
 
 
 class EpisodeCounter:

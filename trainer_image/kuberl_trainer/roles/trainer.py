@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 from kuberl_api.defaults import with_defaults
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
+from kuberl_api.manifest import read_document
 from kuberl_api.report import Progress, Result
 from kuberl_trainer import run_folder
 from kuberl_trainer.agents import make_agent
@@ -32,6 +33,7 @@ from kuberl_trainer.system.lazy_tensorflow import load_tensorflow
 from kuberl_trainer.system.leftovers import Leftovers
 from kuberl_trainer.system.user_code import UserCodeError
 from kuberl_trainer.system.watchdog import Watchdog
+from kuberl_trainer.tracking import tracking_of
 from kuberl_trainer.training import setting_warnings
 from kuberl_trainer.training.baselines import Baselines
 from kuberl_trainer.training.counters import RunCounters
@@ -73,12 +75,18 @@ def train(launch: Launch, monitor: Monitor) -> Result:
 def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitStack) -> Result:
     spec = with_defaults(launch.experiment.spec)
     manifest = description.experiment_text(launch.experiment.model_copy(update={"spec": spec}))
+    monitor.run.attach(launch.store, read_document(manifest))
     result = final_result(launch.store, spec)
+    tracking = tracking_of(
+        launch.experiment, launch.store, launch.interruption, monitor.pause_progress_deadline, result is not None
+    )
     stored_code = read_code(launch.store, allow_damage=launch.replaces_code)
     code = launch.choose_code(stored_code)
     if result is not None:
         log.info("This run is already complete")
-        return with_new_baselines(launch, monitor, result, code, stored_code)
+        result = with_new_baselines(launch, monitor, result, code, stored_code)
+        stack.enter_context(tracking)  # The tracker may have missed some of the run.
+        return result
     setting_warnings.about_keys_read_as_booleans(spec)
     if stored := stored_start(launch, spec):
         spec = with_recorded_layout(spec, stored.snapshot.components)
@@ -109,6 +117,7 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
     log.info("Attempt %d of %s, in %s", attempt.number, monitor.run.name, launch.store.location)
     for stage in stages:
         log.info("%s", stage)
+    stack.enter_context(tracking)
     writer = stack.enter_context(closing(Writer(attempt, spec.checkpoints, start.checkpoints, log_lines)))
     recorder = Recorder(writer, attempt.number, monitor, baselines)
     recorder.flush()

@@ -165,15 +165,13 @@ class TrainingLoop:
             has_the_final_weights = run.ending is not None and snapshot.progress.updates == run.updates
             if not has_the_final_weights:  # `_finish` saves those; any other best weights need their own checkpoint.
                 self._recorder.save(snapshot, evaluation_return=mean)
-        self._hooks.notify("on_evaluation")
+        self._hooks.notify_of_evaluation(snapshot.progress.steps, evaluation.scores)
         if stop_at_the_target(run, self._spec.stop, mean):
             # Training went on during the evaluation, and the result must not depend on how far it got.
             self._state.go_back_to(snapshot)
 
-    def _notify_hooks_of_checkpoints(self) -> None:
-        for name in self._recorder.new_checkpoints():
-            self._run.checkpoint = name
-            self._hooks.notify("on_checkpoint")
+    def _notify_hooks_of_checkpoints(self, last_is_final: bool = False) -> None:
+        self._hooks.notify_of_checkpoints(list(self._recorder.new_checkpoints()), last_is_final)
 
     def _finish(self) -> Result:
         run, state = self._run, self._state
@@ -193,7 +191,7 @@ class TrainingLoop:
         while stored_ending != run.ending:
             stored_ending = run.ending
             self._recorder.commit(digest, self._interruption)
-            self._notify_hooks_of_checkpoints()
+            self._notify_hooks_of_checkpoints(last_is_final=self._is_succeeding())
         return self._recorder.result(digest)
 
     def _evaluate_the_final_weights(self) -> None:
