@@ -10,6 +10,7 @@ from pathlib import Path
 from kuberl.folders import output_folder, user_code
 from kuberl.folders.markers import BEST_MANIFEST, SWEEP_MANIFEST, is_sweep_folder
 from kuberl.folders.sweep_record import SweepRecord
+from kuberl.local.sweep_tracking import TRACKING_ID, as_child_of_the_sweep
 from kuberl.local.trial_process import TrialProcess
 from kuberl.terminal.text import say
 from kuberl_api import pod_contract
@@ -25,7 +26,7 @@ from kuberl_trainer.system.code.bundle import Bundle
 from kuberl_trainer.system.interruption import Interruption
 
 _POLL_SECONDS = 0.1
-_SWEEP_FILES = (SWEEP_MANIFEST, RESULT, BEST_MANIFEST, "code", "trials")
+_SWEEP_FILES = (SWEEP_MANIFEST, RESULT, BEST_MANIFEST, "code", "trials", TRACKING_ID)
 
 
 def run_sweep(sweep: RLSweep, file: Path, out: Path | None, fresh: bool, resume: bool) -> int:
@@ -138,9 +139,8 @@ class _Runner:
             _log_line(f"{self._name(key)} starts, with {describe(record.runs[key].parameters)}")
             code = self._folder / "code" if (self._folder / "code").is_dir() else self._file.parent
             out = self._folder / record.folder_of(key)
-            self._processes[key] = TrialProcess(
-                record.experiment(key), self._file, code, out, self._lock, self._spec.parallelism
-            )
+            experiment = as_child_of_the_sweep(record.experiment(key), record.sweep, self._folder)
+            self._processes[key] = TrialProcess(experiment, self._file, code, out, self._lock, self._spec.parallelism)
         return True
 
     def _collect_ended_runs(self) -> bool:

@@ -62,6 +62,9 @@ def trainer(
         spec["volumes"].append({"name": "manifest", "configMap": {"name": name_of(manifest_map), "optional": True}})
         folder = str(PurePosixPath(pod_contract.EXPERIMENT_FILE).parent)
         container["volumeMounts"].append({"name": "manifest", "mountPath": folder, "readOnly": True})
+    if secret := experiment.spec.tracking and experiment.spec.tracking.credentials_secret:
+        # Later sources win, so AWS keys in the tracker's Secret cannot replace those of the data store.
+        container["envFrom"].insert(0, {"secretRef": {"name": secret}})
     storage.attach(spec, container, experiment, adjustments.ca_as_file)
     return _customised(pod, experiment.spec.trainer.pod_template, "spec.trainer.podTemplate", requests)
 

@@ -8,6 +8,7 @@ from kuberl_api import GROUP
 from kuberl_api.experiment import KIND
 from kuberl_api.status import FINAL_PHASES
 from kuberl_api.sweep import RLSweep
+from kuberl_api.tracking import parent_labels
 from kuberl_operator.builders import names
 from kuberl_operator.objects import SWEEP_LABEL, Object, belongs_to, name_of
 from kuberl_operator.reconciling.conditions import COMPLETE
@@ -26,6 +27,8 @@ def experiment(sweep: RLSweep, start: Start) -> Object:
         TRIAL_LABEL: str(start.key.trial),
         SEED_INDEX_LABEL: str(start.key.seed_index),
     }
+    if start.spec.tracking:
+        ours |= parent_labels(sweep.metadata.name, str(sweep.metadata.uid))
     metadata = {
         "name": name,
         "namespace": sweep.metadata.namespace,
