@@ -68,6 +68,8 @@ lock: .venv/dev-installed
 	  $(LOCK) pyproject.toml $(NOT_IN_PODS) --extra $$extra -c requirements/dev.txt | grep -vxFf requirements/trainer.txt >requirements/$$extra.txt; \
 	done
 	$(LOCK) --group operator -c requirements/dev.txt -o requirements/operator.txt
+	$(LOCK) requirements/mlflow-server.in -o requirements/mlflow-server.txt
+	$(LOCK) requirements/wandb.in -c requirements/dev.txt -o requirements/wandb.txt
 
 $(BIN)/python:
 	@requirements/make-venv.sh $(PYTHON)

@@ -49,6 +49,7 @@ nav:
           - guides/evaluate.md
           - guides/baselines.md
           - guides/compare-runs.md
+          - guides/mlflow.md
           - guides/export.md
           - guides/deploy.md
       - Extend KubeRL:

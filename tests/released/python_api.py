@@ -16,7 +16,7 @@ MEMBERS = {
     "Model": "action_mask state_of step",
     "Network": "__call__ initial_weights",
     "Replay": "__len__ add sample update_priorities",
-    "Run": "log stop",
+    "Run": "copy_checkpoint log stop",
     "TrainedPolicy": "act act_batch discrete_actions mean_and_std probabilities q_value q_values reset value",
 }
 # The attributes of objects that KubeRL hands to a user's code, by the object's name in the probe.
@@ -25,7 +25,9 @@ ATTRIBUTES = {
     "chunk": "actions columns observations",
     "policy": "action_space observation_space",
     "problem": "actions.choice_sizes actions.continuous_size actions.space observations.space spec",
-    "run": "checkpoint ending.message ending.phase ending.reason episodes folder metrics name seconds steps updates",
+    "run": "checkpoint ending.message ending.phase ending.reason episodes folder metrics name seconds steps updates "
+    "checkpoint_is_final evaluation.infos evaluation.lengths evaluation.mean_return evaluation.returns "
+    "evaluation.steps manifest",
     "sample": "columns",
 }
 

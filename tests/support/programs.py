@@ -1,4 +1,4 @@
-"""Real programs for tests, installed from conda-forge into a cache folder on first use."""
+"""Real programs for tests, installed from conda-forge or a lock file into a cache folder on first use."""
 
 import contextlib
 import fcntl
@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,20 @@ def conda_programs(*packages):
             _install(packages, prefix)
             (prefix / "installed").touch()
     return prefix / "bin"
+
+
+def locked_environment(name):
+    """A virtual environment with exactly the packages of requirements/NAME.txt."""
+    lock = Path(__file__).parents[2] / "requirements" / f"{name}.txt"
+    digest = hashlib.sha256(lock.read_bytes() + sys.version.encode()).hexdigest()[:8]
+    folder, uv = CACHE / "venvs" / f"{name}-{digest}", [sys.executable, "-m", "uv", "--quiet"]
+    with exclusively(folder):
+        if not (folder / "installed").exists():
+            shutil.rmtree(folder, ignore_errors=True)  # What an interrupted install left.
+            subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True)
+            subprocess.run([*uv, "pip", "install", "--python", folder, "--no-deps", "-r", lock], check=True)
+            (folder / "installed").touch()
+    return folder
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""Real MinIO and Redis servers on loopback.
+"""Real MinIO, Redis and MLflow servers on loopback.
 
 with MinioServer(tmp_path / "minio") as server:
     place = server.fresh()
@@ -27,11 +27,11 @@ from redis.retry import Retry
 
 from kuberl_api import pod_contract
 from kuberl_api.stores import DataStore
-from tests.support.programs import conda_program
+from tests.support.programs import conda_program, locked_environment
 
 LOOPBACK = "127.0.0.1"
 MINIO_PACKAGE = "minio-server=2025.01.20.14.49.07"
-_START_SECONDS = 60
+_START_SECONDS = 180
 # Keeps the stores from the keys in the user's home folder.
 NO_AWS_FILE = {"AWS_SHARED_CREDENTIALS_FILE": os.devnull}
 
@@ -233,6 +233,65 @@ class RedisServer(_Server):
         except redis.RedisError:
             return False
         return True
+
+
+class MlflowServer(_Server):
+    """What `mlflow server` starts, but as one process, which starts in half the time and can be frozen."""
+
+    @property
+    def url(self):
+        return f"http://{self.address}"
+
+    def call(self, path, **fields):
+        return self._request("POST", f"mlflow/{path}", json=fields).json()
+
+    def runs(self, experiment):
+        """The runs that are not deleted, oldest first. Their params, tags and latest metrics are dicts."""
+        found = self._request("GET", "mlflow/experiments/get-by-name", fields={"experiment_name": experiment}).json()
+        ids = [found["experiment"]["experiment_id"]]
+        runs = self.call("runs/search", experiment_ids=ids, order_by=["attributes.start_time ASC"]).get("runs", [])
+        kinds = ("params", "tags", "metrics")
+        return [
+            run["info"] | {kind: {one["key"]: one["value"] for one in run["data"].get(kind, [])} for kind in kinds}
+            for run in runs
+        ]
+
+    def curve(self, run, metric):
+        query = {"run_id": run["run_id"], "metric_key": metric, "max_results": 25000}
+        points = self._request("GET", "mlflow/metrics/get-history", fields=query).json().get("metrics", [])
+        return [(point["step"], point["value"]) for point in sorted(points, key=lambda point: point["timestamp"])]
+
+    def artifacts(self, run):
+        """The folder in which the server keeps the run's artifacts."""
+        return self.folder / "artifacts" / run["artifact_uri"].removeprefix("mlflow-artifacts:/")
+
+    def _request(self, method, path, **options):
+        response = urllib3.request(method, f"{self.url}/api/2.0/{path}", timeout=30, retries=False, **options)
+        assert response.status == 200, response.data
+        return response
+
+    def _command(self):
+        python = locked_environment("mlflow-server") / "bin/python"
+        return [python, "-m", "uvicorn", "--host", LOOPBACK, "--port", str(self.port), "mlflow.server.fastapi_app:app"]
+
+    def _environment(self):
+        return {
+            "HOME": str(self.folder),
+            # Without these two, the server would report its use and fetch a list of language models.
+            "MLFLOW_DISABLE_TELEMETRY": "true",
+            "MLFLOW_MODEL_CATALOG_URI": "",
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+            "_MLFLOW_SERVER_FILE_STORE": f"sqlite:///{self.folder}/mlflow.db",
+            "_MLFLOW_SERVER_SERVE_ARTIFACTS": "true",
+            "_MLFLOW_SERVER_ARTIFACT_ROOT": "mlflow-artifacts:/",
+            "_MLFLOW_SERVER_ARTIFACT_DESTINATION": str(self.folder / "artifacts"),
+        }
+
+    def _answers(self):
+        try:
+            return bool(self.call("experiments/search", max_results=1))
+        except urllib3.exceptions.HTTPError:
+            return False
 
 
 def _make_certificates(folder):
