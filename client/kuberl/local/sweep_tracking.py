@@ -1,8 +1,11 @@
-"""Labels the runs of a local sweep, so that an experiment tracker shows them under one parent."""
+"""What a local sweep does for an experiment tracker: it names its runs' parent, and sends what they could not."""
 
 import secrets
 from pathlib import Path
+from threading import Event
 
+from kuberl.folders.sweep_record import SweepRecord
+from kuberl.local.variables import adopt_variables
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.sweep import RLSweep
 from kuberl_api.tracking import parent_labels
@@ -20,3 +23,20 @@ def as_child_of_the_sweep(experiment: RLExperiment, sweep: RLSweep, folder: Path
         store.put(TRACKING_ID, sweep_id := secrets.token_hex(16).encode())
     labels = (experiment.metadata.labels or {}) | parent_labels(sweep.metadata.name, sweep_id.hex())
     return experiment.model_copy(update={"metadata": experiment.metadata.model_copy(update={"labels": labels})})
+
+
+def send_the_rest(record: SweepRecord, folder: Path, interruption: Event) -> None:
+    """A run's own warning is only in its log. So if the tracker is still away, this is where the user hears of it."""
+    if record.sweep.spec.template.tracking is None:
+        return
+    # Imported here, because a sweep without a tracker does not need them.
+    from kuberl_trainer.run_folder.description import read_experiment
+    from kuberl_trainer.tracking import send_ended_run
+
+    for key, run in sorted(record.runs.items()):
+        store = FolderStore(folder / record.folder_of(key))
+        if run.has_ended and not interruption.is_set() and read_experiment(store):
+            experiment = as_child_of_the_sweep(record.experiment(key), record.sweep, folder)
+            adopt_variables(experiment.spec)
+            if not send_ended_run(experiment, store, interruption):
+                return

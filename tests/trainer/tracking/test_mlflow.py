@@ -21,7 +21,7 @@ from kuberl_trainer.tracking.mlflow_api import MlflowApi
 from kuberl_trainer.tracking.mlflow_tracker import MlflowTracker
 from tests.support.command import kuberl_here
 from tests.support.isolation import isolated
-from tests.support.servers import MlflowServer
+from tests.support.servers import LOOPBACK, MlflowServer, free_port
 from tests.support.sweeps import TEMPLATE, sweep_object
 from tests.support.training import experiment_of, train_here
 
@@ -225,13 +225,15 @@ def test_trials_that_all_create_a_parent_at_once_end_up_with_one(server, name, t
 
 
 @pytest.mark.full
-def test_a_local_sweep_is_a_parent_run_and_a_fresh_one_is_another(server, tmp_path, monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", server.url)
+def test_a_local_sweep_is_a_parent_run_even_after_an_outage_and_a_fresh_one_is_another(server, tmp_path, monkeypatch):
     small = {"agent": {"ppo": {"stepsPerUpdate": 64}}, "stop": {"steps": 64}, "tracking": {"mlflow": {}}}
     (tmp_path / "sweep.yaml").write_text(json.dumps(sweep_object(template=TEMPLATE | small, parallelism=2)))
 
-    for flags in ([], ["--fresh"]):
-        assert kuberl_here("run", tmp_path / "sweep.yaml", "--out", tmp_path / "out", *flags).returncode == 0
+    absent = f"http://{LOOPBACK}:{free_port()}"
+    for url, flags, warnings in [(absent, [], 1), (server.url, [], 0), (server.url, ["--fresh"], 0)]:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", url)
+        done = kuberl_here("run", tmp_path / "sweep.yaml", "--out", tmp_path / "out", *flags)
+        assert (done.returncode, done.stderr.count("Cannot log to MLflow")) == (0, warnings), done.stderr
 
     runs = server.runs("rates")
     parents = [run["run_id"] for run in runs if run["run_name"] == "rates"]

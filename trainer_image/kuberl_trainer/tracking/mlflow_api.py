@@ -21,6 +21,8 @@ TIMEOUT_SECONDS = 10.0
 # MLflow takes 1,000 metrics, 100 parameters or tags, and 1 MB in one request. Long names must fit too.
 _BATCH_SIZES = {"metrics": 500, "params": 100, "tags": 100}
 _LONGEST_MESSAGE = 200
+# This tells MLflow's UI that the experiment trains models, and is not about language-model traces.
+_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
 
@@ -86,7 +88,7 @@ class MlflowApi:
             if error.code != "RESOURCE_DOES_NOT_EXIST":
                 raise
             # If another run creates it first, this is refused, and the caller's next try finds it.
-            return str(self._post("experiments/create", name=name)["experiment_id"])
+            return str(self._post("experiments/create", name=name, tags=_pairs(_EXPERIMENT_TAGS))["experiment_id"])
         if answer["experiment"].get("lifecycle_stage") == "deleted":
             raise TrackingError(f"the experiment {name} is deleted there; restore it, or choose another name")
         return str(answer["experiment"]["experiment_id"])

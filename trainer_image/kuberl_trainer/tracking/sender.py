@@ -7,6 +7,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from typing import Self
 
 from kuberl_api.errors import InputError
 from kuberl_trainer.run_folder import SupersededError
@@ -32,10 +33,11 @@ class Sender:
         self._has_ended = threading.Event()
         if is_complete:
             self._has_ended.set()
-        self._has_crashed = self._is_closed = self._has_warned = self._is_failing = False
+        self._has_crashed = self._is_closed = self.has_warned = self._is_failing = False
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> Self:
         self._thread.start()
+        return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         # A superseded trainer must leave the run to its successor, and a second Ctrl-C must end the process at once.
@@ -65,7 +67,7 @@ class Sender:
             self._has_ended.wait(POLL_SECONDS)
         if not self._is_closed:
             self._send(lambda: self._tracker.finish(self._has_crashed), is_last=True)
-            if self._has_warned and not self._is_failing:
+            if self.has_warned and not self._is_failing:
                 log.info("%s has caught up", self._tracker.name)
 
     def _send(self, call: Callable[[], None], is_last: bool) -> None:
@@ -76,13 +78,13 @@ class Sender:
                 return  # The last call comes next, and sends the same.
             time.sleep(RETRY_SECONDS)
             # A server that comes and goes gets one warning, and a second only if the end of the run is lost.
-            if (problem := _problem_of(call)) and (is_last or not self._has_warned):
+            if (problem := _problem_of(call)) and (is_last or not self.has_warned):
                 self._warn(problem)
         self._is_failing = problem is not None
 
     def _warn(self, problem: str) -> None:
         if not self._is_closed:
-            self._has_warned = True
+            self.has_warned = True
             log.warning(
                 "Cannot log to %s: %s. The run is not affected, and KubeRL keeps trying until it ends. To send the "
                 "rest after that, repeat `kuberl run` on the same run folder.",
