@@ -10,7 +10,7 @@ from pathlib import Path
 from kuberl.folders import output_folder, user_code
 from kuberl.folders.markers import BEST_MANIFEST, SWEEP_MANIFEST, is_sweep_folder
 from kuberl.folders.sweep_record import SweepRecord
-from kuberl.local.sweep_tracking import TRACKING_ID, as_child_of_the_sweep
+from kuberl.local.sweep_tracking import TRACKING_ID, as_child_of_the_sweep, send_the_rest
 from kuberl.local.trial_process import TrialProcess
 from kuberl.terminal.text import say
 from kuberl_api import pod_contract
@@ -39,6 +39,7 @@ def run_sweep(sweep: RLSweep, file: Path, out: Path | None, fresh: bool, resume:
         interruption = Interruption()
         interruption.listen()
         _Runner(record, file, folder, lock).run(interruption)
+        send_the_rest(record, folder, interruption)
     say(record.summary())
     if record.status.phase == "Succeeded":
         say(record.hints(folder))
