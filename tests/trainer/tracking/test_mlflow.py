@@ -14,6 +14,7 @@ from kuberl_trainer import run_folder
 from kuberl_trainer.run_folder.attempts import Attempt, Origin
 from kuberl_trainer.run_folder.description import experiment_text
 from kuberl_trainer.run_folder.history import Segments, read_history
+from kuberl_trainer.stores import open_store
 from kuberl_trainer.stores.folder import FolderStore
 from kuberl_trainer.tracking import mlflow_api
 from kuberl_trainer.tracking.base import TrackingError
@@ -21,7 +22,7 @@ from kuberl_trainer.tracking.mlflow_api import MlflowApi
 from kuberl_trainer.tracking.mlflow_tracker import MlflowTracker
 from tests.support.command import kuberl_here
 from tests.support.isolation import isolated
-from tests.support.servers import LOOPBACK, MlflowServer, free_port
+from tests.support.servers import LOOPBACK, MinioServer, MlflowServer, RedisServer, free_port
 from tests.support.sweeps import TEMPLATE, sweep_object
 from tests.support.training import experiment_of, train_here
 
@@ -192,6 +193,22 @@ def test_an_experiment_whose_artifacts_bypass_the_server_gets_all_but_the_policy
     assert [run["status"] for run in server.runs(name)] == ["FINISHED"]
     [warning] = warnings_logged
     assert "--serve-artifacts" in warning
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", [MinioServer, RedisServer])
+def test_a_run_in_a_remote_store_is_logged_too(server, name, kind, tmp_path, monkeypatch):
+    with kind(tmp_path / "store") as remote:
+        place = remote.fresh()
+        for variable, value in place.variables.items():
+            monkeypatch.setenv(variable, value)
+        train(server, name, open_store(place.settings, "team/run/id", tmp_path), stop="{steps: 128}")
+
+    [run] = server.runs(name)
+    assert [steps for steps, _ in server.curve(run, "loss/value")] == [64, 128]
+    assert place.secret not in json.dumps(run)
+    with isolated():
+        assert kuberl.load_policy(server.artifacts(run) / "policy").action_space.n == 2
 
 
 def test_trials_that_all_create_a_parent_at_once_end_up_with_one(server, name, tmp_path):
