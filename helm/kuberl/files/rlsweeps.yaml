@@ -3456,6 +3456,41 @@ spec:
                             given)'
                           message: 'needs exactly one of: steps, episodes, updates, seconds'
                     default: {}
+                  tracking:
+                    description: An experiment tracker that gets a copy of the run's settings, metrics and final
+                      policy.
+                    type: object
+                    properties:
+                      mlflow:
+                        description: Logs the run to an MLflow tracking server.
+                        type: object
+                        properties:
+                          experiment:
+                            description: 'The MLflow experiment to log to, which is created if it does not exist.
+                              Default: the variable MLFLOW_EXPERIMENT_NAME, or else the name of this experiment
+                              or sweep.'
+                            type: string
+                            minLength: 1
+                            maxLength: 256
+                          uri:
+                            description: 'The URL of the tracking server, such as http://mlflow.mlops:5000. Default:
+                              the variable MLFLOW_TRACKING_URI.'
+                            type: string
+                            maxLength: 1024
+                          credentialsSecret:
+                            description: The name of a Secret with the key MLFLOW_TRACKING_TOKEN, or the keys MLFLOW_TRACKING_USERNAME
+                              and MLFLOW_TRACKING_PASSWORD. Only the trainer gets them. A local run reads these
+                              variables from your shell.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        x-kubernetes-validations:
+                        - rule: '!has(self.uri) || self.uri.matches(r''^https?://([A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9.])?|\[[0-9A-Fa-f:]+\])(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?(/[-A-Za-z0-9_.~%/]*)?$'')'
+                          message: uri must be a tracking server's URL, such as http://mlflow:5000, with no user,
+                            password or query; a login goes in the credentialsSecret
+                    x-kubernetes-validations:
+                    - rule: '[has(self.mlflow)].exists_one(given, given)'
+                      message: 'needs exactly one of: mlflow'
                   hooks:
                     description: Your own code to call during training, like callbacks in Stable-Baselines3. Each
                       hook is a subclass of kuberl.Hook, or a function that takes the run as its argument.
