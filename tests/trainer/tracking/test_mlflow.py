@@ -44,7 +44,7 @@ def name(tmp_path):
 
 def train(server, name, folder, **fields):
     tracking = json.dumps({"mlflow": {"uri": server.url, "experiment": name}})
-    evaluation = "{episodes: 1, every: {steps: 64}}"
+    evaluation = "{episodes: 1, every: {steps: 64}, baselines: [{name: random, random: {}}]}"
     return train_here(folder, tracking=tracking, summaries="{every: {updates: 1}}", evaluation=evaluation, **fields)
 
 
@@ -94,6 +94,7 @@ def test_a_run_with_a_raised_stop_is_one_mlflow_run_with_its_curves_and_its_poli
     assert [steps for steps, _ in evaluations] == [64, 128, 192, 256]
     assert "evaluationReturn" not in run["metrics"]
     assert run["metrics"]["final/evaluationReturn"] == result.evaluation_return
+    assert run["metrics"]["final/baselines/random"] == result.baselines["random"].evaluation_return
     assert run["tags"]["kuberl.weightsDigest"] == result.weights_digest
 
     policy = server.artifacts(run) / "policy"

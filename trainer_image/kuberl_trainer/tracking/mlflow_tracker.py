@@ -118,6 +118,7 @@ class _OpenRun:
         self._api.set_tags(self._stored.id, {"kuberl.reason": result.reason, "kuberl.attempts": str(result.attempts)})
         if result.phase == "Succeeded":
             figures = {name: value for name, value in result.to_json().items() if name in _FINAL_FIGURES}
+            figures |= {f"baselines/{name}": score.evaluation_return for name, score in result.baselines.items()}
             self._send_points(Point(f"final/{name}", figures[name], result.steps, time.time()) for name in figures)
 
     def send_policy(self) -> None:
