@@ -50,7 +50,7 @@ class RunCounters:
         """Warns once about each of `infoKeys` that no episode has reported. Does nothing until an episode has ended."""
         if self._recent:
             for key in self._unseen_info_keys:
-                if f"info/{key}" not in self._run.metrics:
+                if f"info/{key}" not in self._run.metrics and key not in mean_info(self._recent):
                     log.warning(
                         "spec.environment.infoKeys names %s, but none of %d episodes had a number under that key in "
                         "the info of its last step. Check the spelling.",
