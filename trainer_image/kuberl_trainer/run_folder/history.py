@@ -62,22 +62,29 @@ class Segments:
 
 
 def read_history(store: Store, series: Series = "training") -> list[Row]:
-    """Returns the history of the newest attempt and of those that it resumed from, ordered by steps.
+    """Returns the history of the newest attempt and of those that it resumed from, ordered by steps."""
+    files = surviving_files(store, f"metrics/{series}/")
+    by_steps = {row["steps"]: row for key, limit in files for row in _rows(store, key) if row["steps"] <= limit}
+    return [by_steps[steps] for steps in sorted(by_steps)]
 
-    Rows that a killed trainer wrote after its last checkpoint are dropped, because those steps were trained again.
+
+def surviving_files(store: Store, folder: str) -> list[tuple[str, float]]:
+    """Lists the files of the newest attempt and of those that it resumed from, oldest first.
+
+    Each comes with the last step that still counts in it. What a killed trainer wrote after its last checkpoint does
+    not count, because those steps were trained again.
     """
-    keys = store.list(f"metrics/{series}/")
+    keys = store.list(folder)
     attempts = attempts_with(store, "start.json")
-    by_steps: dict[float, Row] = {}
+    files: list[tuple[str, float]] = []
     attempt, result = attempts[-1] if attempts else None, read_result(store)
     # A run that met its target went back to the weights that were evaluated.
     limit = result.steps if result and result.reason == TARGET_REACHED else math.inf
     while attempt is not None:
-        rows = [row for key in keys if key.startswith(f"metrics/{series}/{attempt}-") for row in _rows(store, key)]
-        by_steps = {row["steps"]: row for row in rows if row["steps"] <= limit} | by_steps
+        files = [(key, limit) for key in keys if key.startswith(f"{folder}{attempt}-")] + files
         origin = read_origin(store, attempt)
         attempt, limit = (origin.attempt, min(limit, origin.steps)) if origin else (None, limit)
-    return [by_steps[steps] for steps in sorted(by_steps)]
+    return files
 
 
 def _rows(store: Store, key: str) -> list[Row]:

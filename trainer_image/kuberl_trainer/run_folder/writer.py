@@ -13,9 +13,10 @@ from kuberl_api.experiment import Checkpoints
 from kuberl_api.report import Result
 from kuberl_trainer import run_folder
 from kuberl_trainer.core.state import Snapshot
-from kuberl_trainer.run_folder import retention
+from kuberl_trainer.run_folder import episode_history, retention
 from kuberl_trainer.run_folder.attempts import Attempt
 from kuberl_trainer.run_folder.checkpoints import Checkpoint, checkpoint_name, write_checkpoint
+from kuberl_trainer.run_folder.episode_history import EpisodeRecord
 from kuberl_trainer.run_folder.history import SERIES, Row, Segments, Series
 from kuberl_trainer.stores.base import StoreError, StoreFullError
 
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 # Limits on what is queued while the store is unavailable. Beyond them, every second history row is dropped, as are the
 # oldest errors and checkpoints.
 MAX_WAITING_ROWS = 20_000
+MAX_WAITING_EPISODE_RECORDS = 100_000
 MAX_WAITING_ERRORS = 100
 MAX_WAITING_CHECKPOINTS = 4
 _FIRST_PAUSE_SECONDS = 0.2
@@ -52,6 +54,8 @@ class Writer:
 
         self._changed = threading.Condition()
         self._rows: dict[Series, list[Row]] = {series: [] for series in SERIES}
+        self._episodes: list[EpisodeRecord] = []
+        self._episode_files = itertools.count(1)
         self._lines = log_lines
         self._errors: deque[str] = deque(maxlen=MAX_WAITING_ERRORS)
         self._checkpoints: list[_PendingCheckpoint] = []
@@ -68,6 +72,12 @@ class Writer:
             if len(rows) >= MAX_WAITING_ROWS:
                 del rows[::2]
             rows.append(row)
+
+    def add_episodes(self, record: EpisodeRecord) -> None:
+        with self._changed:
+            if len(self._episodes) >= MAX_WAITING_EPISODE_RECORDS:
+                del self._episodes[::2]
+            self._episodes.append(record)
 
     def add_error(self, text: str) -> None:
         with self._changed:
@@ -152,8 +162,10 @@ class Writer:
         with self._changed:
             requested, result, checkpoints = self._flushes_requested, self._result, list(self._checkpoints)
             rows, self._rows = self._rows, {series: [] for series in SERIES}
+            episodes, self._episodes = self._episodes, []
             lines, errors = ([texts.popleft() for _ in range(len(texts))] for texts in (self._lines, self._errors))
         self._prepare_files(rows, lines, errors)
+        self._prepare_episodes(episodes)
         self._write_files()
         for pending in checkpoints:
             self._write_checkpoint(pending)
@@ -171,6 +183,11 @@ class Writer:
         for folder, suffix, text in texts + [("errors", "txt", error) for error in errors]:
             key = f"{folder}/{self._attempt.name}-{next(self._sequence):06d}.{suffix}"
             self._unwritten_files[key] = f"{text}\n".encode(errors="replace")
+
+    def _prepare_episodes(self, records: list[EpisodeRecord]) -> None:
+        if records:
+            key = f"{episode_history.FOLDER}{self._attempt.name}-{next(self._episode_files):06d}.jsonl"
+            self._unwritten_files[key] = "".join(record.line() for record in records).encode()
 
     def _write_files(self) -> None:
         for key in list(self._unwritten_files):

@@ -3,8 +3,10 @@
 import math
 import statistics
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from kuberl_trainer.core.episodes import Episode
+from kuberl_trainer.run_folder.episode_history import EpisodeRecord
 from kuberl_trainer.run_folder.history import PHASE_PREFIX
 from kuberl_trainer.run_folder.writer import Writer
 from kuberl_trainer.training.evaluations import Evaluation
@@ -29,6 +31,11 @@ class Summaries(Hook):
     def on_end(self, run: Run) -> None:
         self.on_fire(run)
 
+    def add_episodes(self, run: Run, episodes: Sequence[Episode]) -> None:
+        """Call this after the run has counted these episodes."""
+        if record := EpisodeRecord.of(episodes, run.steps, run.episodes):
+            self._writer.add_episodes(record)
+
     def add_evaluation(self, evaluation: Evaluation) -> None:
         row = {
             "time": time.time(),
@@ -38,4 +45,7 @@ class Summaries(Hook):
             "meanLength": statistics.fmean(evaluation.scores.lengths),
             **{f"info/{key}": value for key, value in evaluation.scores.info.items()},
         }
+        # No training row may fall on this step, and a table of both would then have a gap in its training return.
+        if (training_return := evaluation.snapshot.progress.mean_return) is not None:
+            row["trainingReturn"] = training_return
         self._writer.add_row("evaluation", row)
