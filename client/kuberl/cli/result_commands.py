@@ -30,4 +30,23 @@ def report(runs: tuple[str, ...], out: Path) -> None:
     say("\n".join(write_report(runs, out)))
 
 
-COMMANDS = (report,)
+@click.command()
+@run_argument()
+@click.option("--csv", "csv", is_flag=True, help="Prints CSV, with a column for every metric.")
+@click.option("--episodes", is_flag=True, help="Prints the return and the length of each training episode instead.")
+@cluster_options
+def history(run: str, csv: bool, episodes: bool) -> None:
+    """Prints a run's training and evaluation returns, step by step.
+
+    RUN is a run folder, a data store's URL, or the NAME or NAMESPACE/NAME of an experiment on a cluster. It can also
+    be a sweep.
+    """
+    from kuberl.runs.history_table import history_table
+    from kuberl.runs.history_text import as_csv, as_text
+
+    table = history_table(run, episodes)
+    for lines in as_csv(table) if csv else as_text(table):
+        say(lines)
+
+
+COMMANDS = (report, history)

@@ -1,0 +1,34 @@
+"""Writes a history table as the lines that `kuberl history` prints."""
+
+import csv
+import io
+import itertools
+from collections.abc import Iterator
+
+from kuberl.runs.history_table import EPISODE_COLUMNS, MAIN_COLUMNS, SWEEP_COLUMNS, Table
+
+_ROWS_AT_ONCE = 1000
+_COLUMN_WIDTH = 11
+
+
+def as_csv(table: Table) -> Iterator[str]:
+    """Yields blocks of lines. A missing value is an empty cell, and numbers keep all their digits."""
+    cells = itertools.chain([table.columns], ([row.get(name) for name in table.columns] for row in table.rows))
+    while block := list(itertools.islice(cells, _ROWS_AT_ONCE)):
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(block)
+        yield text.getvalue().removesuffix("\n")
+
+
+def as_text(table: Table) -> Iterator[str]:
+    """Yields aligned lines with only the main columns, so that they fit a terminal."""
+    shown = [name for name in table.columns if name in (*SWEEP_COLUMNS, *MAIN_COLUMNS, *EPISODE_COLUMNS)]
+    for cells in itertools.chain([shown], ([_number(row.get(name)) for name in shown] for row in table.rows)):
+        aligned = (cell.rjust(max(len(name), _COLUMN_WIDTH)) for name, cell in zip(shown, cells, strict=True))
+        yield " ".join(aligned).rstrip()
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if float(value).is_integer() else f"{value:.5g}"
