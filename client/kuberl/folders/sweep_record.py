@@ -64,7 +64,7 @@ class SweepRecord:
             self.runs[key] = self.runs[key]._replace(missed_target=misses_target(result.phase, result.reason, target))
 
     def write(self, folder: Path) -> None:
-        store, seeds = FolderStore(folder), self.sweep.spec.every_seed
+        store = FolderStore(folder)
         try:
             (folder / "trials").mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -72,14 +72,19 @@ class SweepRecord:
         spec = self.sweep.spec.model_dump(mode="json", exclude_unset=True)
         spec["template"] = _storable(spec["template"], [parameter.path for parameter in self.sweep.spec.parameters])
         store.put(SWEEP_MANIFEST, self._manifest(self.sweep.kind, self.sweep.metadata.name, spec).encode())
+        store.put(RESULT, json.dumps(self.result(), indent=1).encode())
+        if best := self.best_manifest():
+            store.put(BEST_MANIFEST, best.encode())
+
+    def result(self) -> dict[str, Any]:
+        """The contents of the sweep's result.json."""
+        seeds = self.sweep.spec.every_seed
         runs = [
             {"trial": key.trial, "seed": seeds[key.seed_index], **_run_entry(run), "folder": self.folder_of(key)}
             for key, run in sorted(self.runs.items())
         ]
         result = {"reason": self.reason, "message": self.message, **self.status.to_json(), "runs": runs}
-        store.put(RESULT, json.dumps(result | ({"uid": self.uid} if self.uid else {}), indent=1).encode())
-        if best := self.best_manifest():
-            store.put(BEST_MANIFEST, best.encode())
+        return result | ({"uid": self.uid} if self.uid else {})
 
     def folder_of(self, key: RunKey) -> str:
         return f"trials/{key.trial:03}-seed-{self.sweep.spec.every_seed[key.seed_index]}"

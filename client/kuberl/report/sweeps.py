@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from kuberl.folders.markers import is_sweep_folder
 from kuberl.folders.sweep_record import SweepRecord
 from kuberl.report.reading import MAX_RUNS, RunRecord, read_runs
-from kuberl.runs import opening
+from kuberl.runs.sweep_opening import open_sweep
 from kuberl_api.errors import InputError
 from kuberl_api.metadata import Metadata
-from kuberl_operator.sweeps.schedule import RunKey, ranked
+from kuberl_operator.sweeps.schedule import ranked
 
 # The palette has this many colours that are easy to tell apart.
 _TRIALS_DRAWN = 8
@@ -19,7 +17,7 @@ _TRIALS_DRAWN = 8
 def read_sweeps_and_runs(names: Sequence[str]) -> tuple[list[SweepRecord], list[RunRecord], list[str]]:
     records, others, sweep_of = [], [], dict[str, Metadata]()
     for name in names:
-        if (found := _open_sweep(name)) is None:
+        if (found := open_sweep(name)) is None:
             others.append(name)
             continue
         record, locations = found
@@ -36,14 +34,3 @@ def read_sweeps_and_runs(names: Sequence[str]) -> tuple[list[SweepRecord], list[
         if run.name in sweep_of:
             read[index] = replace(run, experiment=run.experiment.model_copy(update={"metadata": sweep_of[run.name]}))
     return records, read, left_out
-
-
-def _open_sweep(name: str) -> tuple[SweepRecord, dict[RunKey, str]] | None:
-    if is_sweep_folder(Path(name)):
-        record = SweepRecord.read(Path(name))
-        folders = {key: Path(name, record.folder_of(key)) for key in record.runs}
-        return record, {key: str(folder) for key, folder in folders.items() if (folder / "attempts").is_dir()}
-    if Path(name).exists() or not (found := opening.sweep_on_a_cluster(name)):
-        return None
-    record, kept = found[1].record(found[0])
-    return record, {key: str(run) for key, run in kept.items()}
