@@ -1,10 +1,18 @@
-"""The error for a user's mistake."""
+"""The errors that KubeRL explains to its user."""
 
 import difflib
 from collections.abc import Iterable
 
 
-class InputError(Exception):
+class KubeRLError(Exception):
+    """The base class of the errors that KubeRL raises on purpose."""
+
+
+class RunFailedError(KubeRLError):
+    """The run did not reach its end. The same call resumes it from its last checkpoint."""
+
+
+class InputError(KubeRLError):
     """The input is wrong. The message names the field or file; it needs no traceback, and no retry helps."""
 
 

@@ -22,12 +22,21 @@ KINDS = (KIND, SWEEP_KIND)
 
 
 def load_manifest(path: Path, settings: Sequence[str] = ()) -> RLExperiment | RLSweep:
-    try:
-        document = read_document(_read(path), lambda warning: log.warning("%s: %s", path, warning))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    document = read_file(path)
     for setting in settings:
         apply_setting(document, setting)
+    return parse_manifest(document, f"{path}{' with --set' if settings else ''}")
+
+
+def read_file(path: Path) -> dict[str, Any]:
+    try:
+        return read_document(_read(path), lambda warning: log.warning("%s: %s", path, warning))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def parse_manifest(document: dict[str, Any], source: str) -> RLExperiment | RLSweep:
+    """`source` says where the document came from, for error messages."""
     try:
         if "sweep" not in str(document.get("kind")).lower():
             return parse_experiment(document)
@@ -35,7 +44,7 @@ def load_manifest(path: Path, settings: Sequence[str] = ()) -> RLExperiment | RL
         Space(sweep.spec).check()
         return sweep
     except InputError as error:
-        raise InputError(f"{path}{' with --set' if settings else ''}: {error}") from None
+        raise InputError(f"{source}: {error}") from None
 
 
 def parse_experiment(document: Any) -> RLExperiment:

@@ -8,7 +8,6 @@ import click
 
 from kuberl.cli.arguments import FILE, SET
 from kuberl.terminal.text import say
-from kuberl_api.errors import InputError
 
 
 @click.command()
@@ -31,20 +30,18 @@ def run(file: Path, settings: tuple[str, ...], **options: Any) -> None:
     its result, or continues training if you have raised a limit in `spec.stop`.
     """
     from kuberl_api.manifest import load_manifest
+    from kuberl_trainer.system.notebook_objects import refuse_notebook_objects
 
-    if options["fresh"] and options["resume"]:
-        raise InputError("--fresh starts from scratch and --resume continues the run; choose one")
     manifest = load_manifest(file, settings)
-    if manifest.kind == "RLSweep":
-        from kuberl.local.sweep import run_sweep
+    refuse_notebook_objects(manifest)
+    from kuberl.local.job import Job
+    from kuberl.local.training import train_here
+    from kuberl.terminal.display import TerminalDisplay
 
-        debug, metrics_port = options.pop("debug"), options.pop("metrics_port")
-        if debug or metrics_port:
-            raise InputError("--debug and --metrics-port are for one experiment, such as a trial's experiment.yaml")
-        sys.exit(run_sweep(manifest, file, **options))
-    from kuberl.local.run import run_locally
-
-    sys.exit(run_locally(manifest, file, **options))
+    job = Job(file, display=TerminalDisplay(plain=options["debug"]), **options)
+    finish = train_here(manifest, job)
+    say(finish.advice)
+    sys.exit(finish.exit_status(job))
 
 
 @click.command()
@@ -59,8 +56,10 @@ def validate(file: Path, settings: tuple[str, ...], smoke: bool) -> None:
     It applies the same rules as the Kubernetes API server.
     """
     from kuberl_api.manifest import load_manifest
+    from kuberl_trainer.system.notebook_objects import refuse_notebook_objects
 
     manifest = load_manifest(file, settings)
+    refuse_notebook_objects(manifest)
     if smoke:
         from kuberl.local.smoke import smoke_test
 

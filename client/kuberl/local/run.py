@@ -1,4 +1,4 @@
-"""`kuberl run` for one experiment."""
+"""Trains one experiment in this process."""
 
 import secrets
 import shlex
@@ -7,17 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from kuberl.folders import output_folder, user_code
+from kuberl.local.job import Finish, Job
 from kuberl.local.variables import adopt_variables
 from kuberl.terminal import display
-from kuberl.terminal.text import how_to_call, say, try_next
-from kuberl_api import pod_contract
+from kuberl.terminal.text import how_to_call, try_next
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.report import Result
 from kuberl_trainer.environments import kind_of
 from kuberl_trainer.roles.trainer import train
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.system import crashes
-from kuberl_trainer.system.interruption import Interruption
 from kuberl_trainer.training.endpoint import serving
 from kuberl_trainer.training.hooks.base import Run
 from kuberl_trainer.training.launch import Launch
@@ -54,46 +53,33 @@ def _with_absolute_paths(experiment: RLExperiment, folder: Path) -> RLExperiment
     return experiment.model_copy(update={"spec": experiment.spec.model_copy(update={"environment": environment})})
 
 
-def run_locally(
-    experiment: RLExperiment,
-    file: Path,
-    out: Path | None,
-    fresh: bool = False,
-    resume: bool = False,
-    debug: bool = False,
-    metrics_port: int | None = None,
-    code: Path | None = None,
-    interruption: Interruption | None = None,
-) -> int:
+def run_locally(experiment: RLExperiment, job: Job, code: Path | None = None) -> Finish:
     spec = experiment.spec
-    store = output_folder.choose_store(experiment, out)
-    launch = local_launch(experiment, file, store, debug, resume, code)
-    launch = replace(launch, interruption=interruption or launch.interruption)
+    store = output_folder.choose_store(experiment, job.out)
+    launch = local_launch(experiment, job.file, store, job.debug, job.resume, code)
+    launch = replace(launch, interruption=job.interruption)
     monitor = Monitor(Run(experiment.metadata.name, store.location))
     with ExitStack() as stack:
         stack.enter_context(output_folder.locked(store))
         output_folder.refuse_foreign_files(store)
-        if metrics_port is not None:
-            stack.enter_context(serving(monitor, experiment.metadata, "127.0.0.1", metrics_port))
-        stack.enter_context(display.showing_progress(monitor, spec.stop, plain=debug))
-        if fresh:
-            output_folder.move_aside(store, experiment, out)
+        if job.metrics_port is not None:
+            stack.enter_context(serving(monitor, experiment.metadata, "127.0.0.1", job.metrics_port))
+        stack.enter_context(job.display.showing_run(monitor, spec.stop))
+        if job.fresh:
+            output_folder.move_aside(store, experiment, job.out)
         launch.interruption.listen()
         crashes.write_stack_on_crash()
         result = train(launch, monitor)
-    say(_summary(result, store.location, file))
-    if result.phase == "Suspended":
-        return 128 + launch.interruption.signal_number
-    return pod_contract.EXIT_DONE if result.phase == "Succeeded" else pod_contract.EXIT_FAILED
+    outcome = display.outcome(result.phase, result.message, result, store.location)
+    return Finish(result.phase, result.message, store.location, outcome, _advice(result, store.location, job.file))
 
 
-def _summary(result: Result, location: str, file: Path) -> str:
-    outcome = display.outcome(result.phase, result.message, result, location)
+def _advice(result: Result, location: str, file: Path) -> str:
     if result.phase != "Succeeded":
-        return f"{outcome}\n\nRepeat the command to resume from the last checkpoint."
+        return "\nRepeat the command to resume from the last checkpoint."
     kuberl, folder = how_to_call(), shlex.quote(location)
     ideas = {f"{kuberl} evaluate {folder} --episodes 100": "play the policy"}
     if "://" not in location:
         ideas[f"{how_to_call('tensorboard')} --logdir {folder}"] = "see the learning curves"
     ideas[f"{kuberl} submit {shlex.quote(str(file))} --watch"] = "train on a cluster"
-    return f"{outcome}\n{try_next(ideas)}"
+    return try_next(ideas)

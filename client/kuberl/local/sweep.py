@@ -1,4 +1,4 @@
-"""`kuberl run` for a sweep."""
+"""Runs a sweep on this machine."""
 
 import hashlib
 import json
@@ -10,10 +10,11 @@ from pathlib import Path
 from kuberl.folders import output_folder, user_code
 from kuberl.folders.markers import BEST_MANIFEST, SWEEP_MANIFEST, is_sweep_folder
 from kuberl.folders.sweep_record import SweepRecord
+from kuberl.local.job import Finish, Job
 from kuberl.local.sweep_tracking import TRACKING_ID, as_child_of_the_sweep, send_the_rest
 from kuberl.local.trial_process import TrialProcess
+from kuberl.terminal.display import Display
 from kuberl.terminal.text import say
-from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
 from kuberl_api.status import FINAL_PHASES
 from kuberl_api.sweep import RLSweep, SweepSpec, SweepStatus
@@ -29,26 +30,29 @@ _POLL_SECONDS = 0.1
 _SWEEP_FILES = (SWEEP_MANIFEST, RESULT, BEST_MANIFEST, "code", "trials", TRACKING_ID)
 
 
-def run_sweep(sweep: RLSweep, file: Path, out: Path | None, fresh: bool, resume: bool) -> int:
+def run_sweep(sweep: RLSweep, job: Job) -> Finish:
     logs.log_to(logs.plain_lines(), logging.WARNING)
-    folder = out or Path("runs", f"{sweep.metadata.name}-{_identity(sweep.spec)}")
+    folder, file = job.out or default_folder(sweep), job.file
     code = user_code.folder_code(file.parent, user_code.spec_for_code(file.parent, sweep.spec))
     with output_folder.locked(FolderStore(folder)) as lock:
-        record = _open_record(sweep, folder, fresh)
-        _store_code(code, folder, resume or not any(folder.glob("trials/*/checkpoints/*")))
-        interruption = Interruption()
-        interruption.listen()
-        _Runner(record, file, folder, lock).run(interruption)
-        send_the_rest(record, folder, interruption)
-    say(record.summary())
+        record = _open_record(sweep, folder, job.fresh)
+        _store_code(code, folder, job.resume or not any(folder.glob("trials/*/checkpoints/*")))
+        job.interruption.listen()
+        _Runner(record, file, folder, lock, job.display).run(job.interruption)
+        send_the_rest(record, folder, job.interruption)
+    return Finish(str(record.status.phase), record.message, str(folder), record.summary(), _advice(record, folder))
+
+
+def _advice(record: SweepRecord, folder: Path) -> str:
     if record.status.phase == "Succeeded":
-        say(record.hints(folder))
-        return pod_contract.EXIT_DONE
+        return record.hints(folder)
     if record.status.phase == "Failed":
-        say(f"\nRepeat the command to retry the failed trials. The runs are in {folder / 'trials'}.")
-        return pod_contract.EXIT_FAILED
-    say("\nRepeat the command to resume the sweep.")
-    return 128 + interruption.signal_number
+        return f"\nRepeat the command to retry the failed trials. The runs are in {folder / 'trials'}."
+    return "\nRepeat the command to resume the sweep."
+
+
+def default_folder(sweep: RLSweep) -> Path:
+    return Path("runs", f"{sweep.metadata.name}-{_identity(sweep.spec)}")
 
 
 def _identity(spec: SweepSpec) -> str:
@@ -71,7 +75,7 @@ def _open_record(sweep: RLSweep, folder: Path, fresh: bool) -> SweepRecord:
         aside.mkdir()
         for name in present:
             (folder / name).rename(aside / name)
-        _log_line(f"Moved the earlier sweep to {aside}")
+        say(f"{time.strftime('%H:%M:%S')} Moved the earlier sweep to {aside}", err=True)
     if not is_sweep_folder(folder):
         record = SweepRecord(sweep, SweepStatus(), {})
         record.write(folder)
@@ -100,9 +104,10 @@ def _store_code(code: Bundle | None, folder: Path, may_change: bool) -> None:
 
 
 class _Runner:
-    def __init__(self, record: SweepRecord, file: Path, folder: Path, lock: int) -> None:
+    def __init__(self, record: SweepRecord, file: Path, folder: Path, lock: int, display: Display) -> None:
         self._record, self._file, self._folder, self._lock = record, file, folder, lock
         self._spec, self._space = record.sweep.spec, Space(record.sweep.spec)
+        self._display, self._total = display, self._space.trials * len(self._spec.every_seed)
         self._processes: dict[RunKey, TrialProcess] = {}
 
     def run(self, interruption: Interruption) -> None:
@@ -113,7 +118,7 @@ class _Runner:
                     time.sleep(_POLL_SECONDS)
         finally:
             if self._processes:
-                _log_line("Stopping: the runs are writing their checkpoints")
+                self._show("Stopping: the runs are writing their checkpoints")
             for process in self._processes.values():
                 process.interrupt()
             for process in self._processes.values():
@@ -137,7 +142,7 @@ class _Runner:
         self._save_record("Running", "Searching", "")
         waiting = [key for key, run in sorted(record.runs.items()) if not run.has_ended and key not in self._processes]
         for key in waiting[: self._spec.parallelism - len(self._processes)]:
-            _log_line(f"{self._name(key)} starts, with {describe(record.runs[key].parameters)}")
+            self._show(f"{self._name(key)} starts, with {describe(record.runs[key].parameters)}")
             code = self._folder / "code" if (self._folder / "code").is_dir() else self._file.parent
             out = self._folder / record.folder_of(key)
             experiment = as_child_of_the_sweep(record.experiment(key), record.sweep, self._folder)
@@ -150,10 +155,9 @@ class _Runner:
             if run := process.final_state(runs[key], figure):
                 runs[key] = run
                 del self._processes[key]
-                total = self._space.trials * len(self._spec.every_seed)
-                done = f"{sum(run.has_ended for run in runs.values())} of {total}"
+                done = f"{sum(run.has_ended for run in runs.values())} of {self._total}"
                 words = run.message or (f"{figure} {run.figure:.5g}" if run.figure is not None else f"no {figure}")
-                _log_line(f"{self._name(key)} {run.phase.lower()} ({done}): {words}")
+                self._show(f"{self._name(key)} {run.phase.lower()} ({done}): {words}")
         return len(self._processes) < before
 
     def _save_record(self, phase: str, reason: str, message: str) -> None:
@@ -165,6 +169,5 @@ class _Runner:
     def _name(self, key: RunKey) -> str:
         return f"Trial {key.trial}, seed {self._spec.every_seed[key.seed_index]}"
 
-
-def _log_line(words: str) -> None:
-    say(f"{time.strftime('%H:%M:%S')} {words}", err=True)
+    def _show(self, news: str) -> None:
+        self._display.show_sweep(news, sum(run.has_ended for run in self._record.runs.values()), self._total)

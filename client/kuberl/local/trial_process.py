@@ -65,15 +65,13 @@ def _main(file: str, code: str, out: str) -> None:
     manifest = sys.stdin.buffer.read()
     print(file=sys.stderr)  # `final_state` looks for a line break before "Error: ".
     with reporting_errors():
+        from kuberl.local.job import Job
         from kuberl.local.run import run_locally
-        from kuberl_trainer.system.interruption import Interruption
 
-        interruption, experiment = Interruption(), RLExperiment.model_validate_json(manifest)
+        job, experiment = Job(Path(file), Path(out), resume=True), RLExperiment.model_validate_json(manifest)
         # The sweep sends no signal: a batch system may have sent one already, and a second would skip the checkpoint.
-        when_the_lifeline_closes(interruption.set)
-        sys.exit(
-            run_locally(experiment, Path(file), Path(out), resume=True, code=Path(code), interruption=interruption)
-        )
+        when_the_lifeline_closes(job.interruption.set)
+        sys.exit(run_locally(experiment, job, Path(code)).exit_status(job))
 
 
 if __name__ == "__main__":

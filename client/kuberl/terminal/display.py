@@ -5,7 +5,9 @@ import math
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Protocol
 
 from rich.console import Console, RenderableType
 from rich.live import Live
@@ -13,6 +15,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from kuberl.terminal.text import say
 from kuberl_api.experiment import Stop
 from kuberl_api.report import Progress, Result
 from kuberl_api.text import printable
@@ -54,10 +57,16 @@ def progress_table(
         table.add_row("Return", Text(sparkline(returns, _WIDTH), "cyan"), f"{progress.mean_return:.5g}")
     if progress.evaluation_return is not None:
         table.add_row("Evaluation", "", f"{progress.evaluation_return:.5g}")
-    if stop.steps and progress.steps_per_second and progress.steps < stop.steps:
-        minutes, seconds = divmod(round((stop.steps - progress.steps) / progress.steps_per_second), 60)
-        table.add_row("Time left", "", f"{minutes // 60}:{minutes % 60:02}:{seconds:02}")
+    if left := time_left(progress, stop):
+        table.add_row("Time left", "", left)
     return table
+
+
+def time_left(progress: Progress, stop: Stop) -> str | None:
+    if not (stop.steps and progress.steps_per_second and progress.steps < stop.steps):
+        return None
+    minutes, seconds = divmod(round((stop.steps - progress.steps) / progress.steps_per_second), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
 def outcome(phase: str, message: str, progress: Progress, location: str | None = None) -> str:
@@ -103,14 +112,36 @@ class _AbovePanel(logging.Handler):
                 self._console.print(line, soft_wrap=True)
 
 
-@contextmanager
-def showing_progress(monitor: Monitor, stop: Stop, plain: bool) -> Iterator[None]:
-    # Check for a terminal only once, because stderr is briefly redirected to a file while TensorFlow loads.
-    console = Console(stderr=True, force_terminal=sys.stderr.isatty())
-    if plain or not console.is_terminal or console.is_dumb_terminal:
-        logs.log_to(logs.plain_lines())
-        yield
-        return
-    logs.log_to(_AbovePanel(console))
-    with Live(_Panel(monitor, stop), console=console, transient=True, redirect_stdout=sys.stdout.isatty()):
-        yield
+class Display(Protocol):
+    """Where local training shows its progress."""
+
+    def showing_run(self, monitor: Monitor, stop: Stop) -> AbstractContextManager[None]:
+        """Shows the run's progress and its log while the block lasts."""
+
+    def show_sweep(self, news: str, ended_runs: int, runs: int) -> None: ...
+
+    def show_finish(self, phase: str, summary: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class TerminalDisplay:
+    # Whether to print plain lines even on a terminal, as a debugger needs.
+    plain: bool = False
+
+    @contextmanager
+    def showing_run(self, monitor: Monitor, stop: Stop) -> Iterator[None]:
+        # Check for a terminal only once, because stderr is briefly redirected to a file while TensorFlow loads.
+        console = Console(stderr=True, force_terminal=sys.stderr.isatty())
+        if self.plain or not console.is_terminal or console.is_dumb_terminal:
+            logs.log_to(logs.plain_lines())
+            yield
+            return
+        logs.log_to(_AbovePanel(console))
+        with Live(_Panel(monitor, stop), console=console, transient=True, redirect_stdout=sys.stdout.isatty()):
+            yield
+
+    def show_sweep(self, news: str, ended_runs: int, runs: int) -> None:
+        say(f"{time.strftime('%H:%M:%S')} {news}", err=True)
+
+    def show_finish(self, phase: str, summary: str) -> None:
+        say(summary)

@@ -17,7 +17,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-from kuberl_trainer.system import crashes
+from kuberl_trainer.system import crashes, notebook_objects
 from kuberl_trainer.system.watchdog import EXIT_HANG_REPORTED
 
 log = logging.getLogger(__name__)
@@ -66,6 +66,9 @@ class ChildProcess:
                     "PYTHONPATH": os.pathsep.join(sys.path),  # sys.path includes the user's code.
                     "PYTHONBREAKPOINT": "0",  # The child has no terminal for a debugger to read from.
                 }
+            if not guarded and (objects := notebook_objects.inherited_file()) is not None:
+                descriptors.append(objects)
+                environment[notebook_objects.FILE_VARIABLE] = str(objects)
             if guarded:
                 self._guard = subprocess.Popen(_GUARD_COMMAND, stdin=read_end, process_group=0)
             else:

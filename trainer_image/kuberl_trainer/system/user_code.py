@@ -12,8 +12,9 @@ from types import ModuleType
 from typing import Any
 
 from kuberl_api.common import UserCode
-from kuberl_api.errors import InputError, did_you_mean
+from kuberl_api.errors import InputError, KubeRLError, did_you_mean
 from kuberl_api.experiment import Spec
+from kuberl_trainer.system import notebook_objects
 
 # Where this process, or its parent, has unpacked the user's code.
 CODE_FOLDER_VARIABLE = "KUBERL_CODE_FOLDER"
@@ -23,7 +24,7 @@ USER_ERRORS = (Exception, SystemExit)
 _OUR_FOLDER = str(Path(__file__).parents[1])
 
 
-class UserCodeError(Exception):
+class UserCodeError(KubeRLError):
     """The user's code, or a library that it chose, failed. `details` has their traceback without our frames."""
 
     def __init__(self, summary: str, details: str = "") -> None:
@@ -84,6 +85,9 @@ def load_module(name: str, field: str) -> ModuleType:
 
 def resolve(entry_point: str, field: str) -> Any:
     """The callable that `module:name` names."""
+    if entry_point.startswith(notebook_objects.PREFIX):
+        with blaming(f"Loading {entry_point}"):
+            return notebook_objects.load(entry_point, field)
     module_name, _, path = entry_point.partition(":")
     found: Any = load_module(module_name, field)
     for name in path.split("."):
