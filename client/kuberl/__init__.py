@@ -4,7 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kuberl.library.opened import OpenedRun, OpenedSweep, open_run
+    from kuberl.library.training import train
     from kuberl.policies.trained_policy import TrainedPolicy, load_policy
+    from kuberl_api.errors import InputError, KubeRLError, RunFailedError
     from kuberl_api.replay import ReplaySettings
     from kuberl_trainer.agents.base import Actor, Agent, Learner
     from kuberl_trainer.agents.search.custom_model import Model
@@ -13,6 +16,8 @@ if TYPE_CHECKING:
     from kuberl_trainer.interfaces import Problem
     from kuberl_trainer.networks.network import Network
     from kuberl_trainer.replay.replay import Replay
+    from kuberl_trainer.stores.base import StoreError
+    from kuberl_trainer.system.user_code import UserCodeError
     from kuberl_trainer.training.hooks.base import Hook, Run
 
 __all__ = [
@@ -21,15 +26,24 @@ __all__ = [
     "Chunk",
     "Filter",
     "Hook",
+    "InputError",
+    "KubeRLError",
     "Learner",
     "Model",
     "Network",
+    "OpenedRun",
+    "OpenedSweep",
     "Problem",
     "Replay",
     "ReplaySettings",
     "Run",
+    "RunFailedError",
+    "StoreError",
     "TrainedPolicy",
+    "UserCodeError",
     "load_policy",
+    "open_run",
+    "train",
 ]
 
 _MODULES = {
@@ -47,6 +61,15 @@ _MODULES = {
     "Run": "kuberl_trainer.training.hooks.base",
     "TrainedPolicy": "kuberl.policies.trained_policy",
     "load_policy": "kuberl.policies.trained_policy",
+    "train": "kuberl.library.training",
+    "open_run": "kuberl.library.opened",
+    "OpenedRun": "kuberl.library.opened",
+    "OpenedSweep": "kuberl.library.opened",
+    "KubeRLError": "kuberl_api.errors",
+    "InputError": "kuberl_api.errors",
+    "RunFailedError": "kuberl_api.errors",
+    "StoreError": "kuberl_trainer.stores.base",
+    "UserCodeError": "kuberl_trainer.system.user_code",
 }
 
 

@@ -46,8 +46,10 @@ def submit(file: Path, settings: tuple[str, ...], then_watch: bool, as_json: boo
     repeat the command.
     """
     from kuberl_api.manifest import load_manifest, other_objects
+    from kuberl_trainer.system.notebook_objects import refuse_notebook_objects
 
     manifest = load_manifest(file, settings)
+    refuse_notebook_objects(manifest)
     from kuberl.cluster.submit import submit
 
     done = submit(manifest, file)

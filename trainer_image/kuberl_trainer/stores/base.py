@@ -5,12 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
+from kuberl_api.errors import KubeRLError
+
 # An operation fails if a remote store does not respond for this long.
 TIMEOUT_SECONDS = 10.0
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
-class StoreError(Exception):
+class StoreError(KubeRLError):
     """An operation failed, but may succeed later.
 
     Callers must never treat this error as an empty store. Its message never holds a credential.
