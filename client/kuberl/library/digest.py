@@ -14,7 +14,7 @@ import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 import gymnasium
@@ -66,6 +66,8 @@ class Digest(cloudpickle.Pickler):  # type: ignore[misc]
             self.file_names.add(value.co_filename)
             arguments = value.co_argcount, value.co_kwonlyargcount, value.co_varnames
             return value.co_code, value.co_consts, value.co_names, value.co_exceptiontable, arguments
+        if isinstance(value, TypeVar):
+            return [value.__name__]
         if type(value) in (set, frozenset):
             return sorted(Digest(item, self._numbers).text for item in value)
         # Trying the environment out in a cell draws random numbers, which must not make it another environment.
@@ -79,7 +81,8 @@ class Digest(cloudpickle.Pickler):  # type: ignore[misc]
 def _definition(value: type | FunctionType | ModuleType) -> tuple[Any, ...]:
     if isinstance(value, ModuleType):
         return value.__name__, _users_source(value.__name__)
-    if is_importable(value):
+    # Some built-in types, such as that of None, have no name in their module.
+    if is_importable(value) or (isinstance(value, type) and value.__module__ == "builtins"):
         return value.__module__, value.__qualname__, _users_source(value.__module__)
     if isinstance(value, type):
         members = {name: member for name, member in vars(value).items() if name not in _BOOKKEEPING}

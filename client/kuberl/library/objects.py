@@ -1,9 +1,12 @@
 """Gives entry points to the classes and functions that the caller passes, and pickles those that have no file."""
 
 import functools
+import io
 import linecache
+import marshal
 import re
 import sys
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -61,11 +64,21 @@ class Objects:
         self.originals[stored], self.pickled[stored] = self.originals[entry_point], self.pickled[entry_point]
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        # cloudpickle drops the file's name from code, and a traceback could then not show the user's lines.
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+
 def pickle_for_a_child(value: Any, field: str) -> bytes:
+    file = io.BytesIO()
     try:
-        return bytes(cloudpickle.dumps(value))
+        _Pickler(file).dump(value)
     except Exception as error:  # An object's own __reduce__ may raise anything.
         raise InputError(
             f"{field} refers to something that cannot be copied to another process: {error}. "
             "Open files, connections and locks inside the class or function, and not in a variable that it uses."
         ) from None
+    return file.getvalue()

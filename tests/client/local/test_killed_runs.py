@@ -9,6 +9,7 @@ import pytest
 
 from kuberl_trainer.run_folder.attempts import attempts_with, read_origin
 from kuberl_trainer.run_folder.checkpoints import list_checkpoints
+from kuberl_trainer.run_folder.episode_history import read_episodes
 from kuberl_trainer.run_folder.history import read_history
 from kuberl_trainer.stores import open_location
 from tests.support.command import ROOT, finish, is_gone, start_kuberl, wait_until
@@ -85,6 +86,7 @@ def test_a_run_survives_sigkill_at_seeded_moments_and_inside_a_write(command, re
     assert resumed_from[-1] > 0
     assert [row["steps"] for row in read_history(store)] == list(range(256, STEPS + 1, 256))
     assert [row["steps"] for row in read_history(store, "evaluation")] == list(range(10240, STEPS + 1, 10240))
+    assert [row["episode"] for row in read_episodes(store)] == list(range(1, result["episodes"] + 1))
     if hasattr(command, "server"):
         written = b"".join(store.get(key) for key in store.list())
         assert command.server.secret.encode() not in written + (done.stdout + done.stderr).encode()
