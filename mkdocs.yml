@@ -31,6 +31,7 @@ nav:
       - guides/README.md
       - Train:
           - guides/train-locally.md
+          - guides/notebook.md
           - guides/resume.md
           - guides/fine-tune.md
           - guides/curriculum.md
@@ -50,6 +51,7 @@ nav:
           - guides/baselines.md
           - guides/compare-runs.md
           - guides/mlflow.md
+          - guides/pandas.md
           - guides/export.md
           - guides/deploy.md
       - Extend KubeRL:

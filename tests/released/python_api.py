@@ -15,6 +15,8 @@ MEMBERS = {
     "Learner": "acting_settings load replay restore state update weights",
     "Model": "action_mask state_of step",
     "Network": "__call__ initial_weights",
+    "OpenedRun": "evaluate export history manifest policy result",
+    "OpenedSweep": "best history manifest result trials",
     "Replay": "__len__ add sample update_priorities",
     "Run": "copy_checkpoint log stop",
     "TrainedPolicy": "act act_batch discrete_actions mean_and_std probabilities q_value q_values reset value",
