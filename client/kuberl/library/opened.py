@@ -179,7 +179,7 @@ class OpenedSweep(_Opened):
         record, locations = self._read()
         spec = record.sweep.spec
         order = {result.trial: place for place, result in enumerate(ranked(record.status, spec.objective))}
-        rows = [
+        rows: list[dict[str, Any]] = [
             {"trial": key.trial, "seed": spec.every_seed[key.seed_index], spec.objective.figure: run.figure}
             | dict(run.parameters)
             | {"phase": run.phase, "message": run.message, "run": locations.get(key)}

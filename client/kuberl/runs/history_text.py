@@ -3,7 +3,7 @@
 import csv
 import io
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from kuberl.runs.history_table import EPISODE_COLUMNS, MAIN_COLUMNS, SWEEP_COLUMNS, Table
 
@@ -13,7 +13,8 @@ _COLUMN_WIDTH = 11
 
 def as_csv(table: Table) -> Iterator[str]:
     """Yields blocks of lines. A missing value is an empty cell, and numbers keep all their digits."""
-    cells = itertools.chain([table.columns], ([row.get(name) for name in table.columns] for row in table.rows))
+    rows = ([row.get(name) for name in table.columns] for row in table.rows)
+    cells: Iterator[Sequence[object]] = itertools.chain([table.columns], rows)
     while block := list(itertools.islice(cells, _ROWS_AT_ONCE)):
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(block)

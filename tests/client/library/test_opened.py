@@ -23,7 +23,9 @@ def resumed(tmp_path):
     training = rows_of([1, 2, -99], evaluationReturn=[None, 15, 15], **{'odd, "name"': [0.1, 0.2, 0.3]})
     evaluations = rows_of([15, -99], every=1500, trainingReturn=[1.5, -99], meanLength=[7, 7])
     lost = write_run(tmp_path, training, evaluations)
-    lost.put(f"metrics/episodes/{lost.name}-000001.jsonl", EpisodeRecord(1000, 1, 1, [0.5, 1.5], [3, 4]).line().encode())
+    lost.put(
+        f"metrics/episodes/{lost.name}-000001.jsonl", EpisodeRecord(1000, 1, 1, [0.5, 1.5], [3, 4]).line().encode()
+    )
     write_run(tmp_path, rows_of([3, 4], first=3), rows_of([40], first=4), origin=Origin(lost.name, 2000))
     return tmp_path
 

@@ -123,7 +123,9 @@ def test_an_interrupt_writes_a_checkpoint_before_it_reaches_the_caller_and_the_s
 def test_a_run_and_a_sweep_with_other_code_and_networks_train_at_once_from_threads():
     sweep = {"template": TINY, "parameters": [{"path": "network.hidden", "values": [[4], [8, 8]]}]}
     with ThreadPoolExecutor() as threads:
-        run, swept = threads.map(lambda spec, n: kuberl.train(spec, environment=paying(np.ones(n))), (TINY, sweep), (1, 2))
+        run, swept = threads.map(
+            lambda spec, n: kuberl.train(spec, environment=paying(np.ones(n))), (TINY, sweep), (1, 2)
+        )
     assert run.result["evaluationReturn"] == 1
     assert list(swept.trials()["evaluationReturn"]) == [2, 2]
     assert swept.best().evaluate(player=lambda observation: 0)["returns"] == [2, 2]

@@ -21,7 +21,11 @@ def test_episodes_that_a_lost_attempt_played_after_its_checkpoint_are_left_out(s
     resumed = scribe(store)
     play(resumed, 20, 2, [])
     play(resumed, 30, 3, [1 / 3])
-    assert [tuple(row.values()) for row in read_episodes(store)] == [(10, 1, 0.1, 1), (10, 2, 0.2, 2), (30, 3, 1 / 3, 1)]
+    assert [tuple(row.values()) for row in read_episodes(store)] == [
+        (10, 1, 0.1, 1),
+        (10, 2, 0.2, 2),
+        (30, 3, 1 / 3, 1),
+    ]
 
 
 def test_past_the_limit_each_doubling_of_the_episodes_adds_half_as_many_and_they_keep_their_numbers(
