@@ -30,7 +30,16 @@ _POLL_SECONDS = 0.1
 _READ_BYTES = 2**20
 _ERRORS = {kind.__name__: kind for kind in ERRORS}
 # The messages are written for the command. These are the arguments that take the place of its flags.
-_ARGUMENTS = {"--fresh": "fresh=True", "--resume": "resume=True", "--out": "out=", "--set": "set="}
+_ARGUMENTS = {
+    "--fresh": "fresh=True",
+    "--resume": "resume=True",
+    "--out": "out=",
+    "--set": "set=",
+    "--player": "player=",
+    "--checkpoint": "checkpoint=",
+    "--video": "video=",
+    "--include": "include=",
+}
 _FLAG = re.compile(rf"(?<!kuberl run )({'|'.join(_ARGUMENTS)})\b(?!-)")
 
 

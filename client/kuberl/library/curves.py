@@ -29,9 +29,8 @@ def curves_html(location: str, name: str, result: Mapping[str, Any]) -> str:
         groups = group_runs(read_sweeps_and_runs([location])[1])
     except InputError as error:  # A sweep has no run to draw at first.
         groups, parts = [], [*parts, tag("div", str(error))]
-    baselines = {name: scores["evaluationReturn"] for name, scores in (result.get("baselines") or {}).items()}
     for chart in (chart for chart in return_charts(groups) if chart.all_curves):
-        picture = tostring(_picture(chart, baselines if chart.series == "evaluation" else {}))
+        picture = tostring(_picture(chart))
         source = f"data:image/svg+xml;base64,{base64.b64encode(picture).decode()}"
         parts.append(tag("img", src=source, alt=chart.title, style="display:inline-block;margin:6px 6px 0 0"))
     if len(groups) > 1:
@@ -39,7 +38,8 @@ def curves_html(location: str, name: str, result: Mapping[str, Any]) -> str:
     return tostring(tag("div", *parts), "unicode", method="html")
 
 
-def _picture(chart: Chart, baselines: Mapping[str, float]) -> Element:
+def _picture(chart: Chart) -> Element:
+    baselines = {line.label: line.value for line in chart.baselines}
     ends = [float(end) for curve in chart.all_curves for end in (curve.values.min(), curve.values.max())]
     y_ticks = _ticks(min([*ends, *baselines.values()]), max([*ends, *baselines.values()]))
     last_step = max(1.0, *(float(curve.steps[-1]) for curve in chart.all_curves))

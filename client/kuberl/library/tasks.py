@@ -1,6 +1,7 @@
 """What runs in the child process. Each task imports what it needs, so that the caller's process loads none of it."""
 
 import json
+import logging
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -23,8 +24,10 @@ def train(link: "Link", document: dict[str, Any], in_notebook: bool, **options: 
 
 def evaluate(_: "Link", **options: Any) -> Any:
     from kuberl.policies.evaluate import evaluate_run
+    from kuberl_trainer.system import logs
 
-    return json.loads(evaluate_run(**options).as_json())
+    logs.log_to(logs.plain_lines(), logging.WARNING)
+    return json.loads(evaluate_run(**options, exit_on_a_hang=True).as_json())
 
 
 def export(_: "Link", **options: Any) -> str:
