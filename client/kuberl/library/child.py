@@ -75,7 +75,7 @@ def call_in_child(function: Callable[..., Any], objects: Objects, **arguments: A
         except KeyboardInterrupt:
             process.close_lifeline()
             relay.pass_on_until_the_end(process)
-            raise
+            raise KeyboardInterrupt from None  # Its traceback then leaves out where we were waiting.
         match relay.answer:
             case {"result": result}:
                 return result

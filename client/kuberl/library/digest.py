@@ -6,6 +6,7 @@ class, and sets in an order that differs between processes.
 
 import contextlib
 import dis
+import functools
 import hashlib
 import pickle
 import site
@@ -21,6 +22,7 @@ import gymnasium
 import numpy as np
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+CACHED_FUNCTION = type(functools.cache(print))
 _OUR_PACKAGES = ("kuberl", "kuberl_api", "kuberl_trainer")
 # What Python records about a class, or adds to it during use, with no effect on what the class does.
 _BOOKKEEPING = frozenset(
@@ -66,6 +68,8 @@ class Digest(cloudpickle.Pickler):  # type: ignore[misc]
             self.file_names.add(value.co_filename)
             arguments = value.co_argcount, value.co_kwonlyargcount, value.co_varnames
             return value.co_code, value.co_consts, value.co_names, value.co_exceptiontable, arguments
+        if isinstance(value, CACHED_FUNCTION) and not is_importable(value):
+            return [value.__wrapped__]
         if isinstance(value, TypeVar):
             return [value.__name__]
         if type(value) in (set, frozenset):
@@ -75,7 +79,23 @@ class Digest(cloudpickle.Pickler):  # type: ignore[misc]
             return [value.bit_generator.seed_seq]
         if isinstance(value, gymnasium.Space):
             return type(value), {name: item for name, item in vars(value).items() if name != "_np_random"}
+        return _pandas_contents(value)
+
+
+def _pandas_contents(value: Any) -> list[Any] | None:
+    """The pickle of a pandas object changes with mere use, because it holds caches. None for any other value."""
+    if (pandas := sys.modules.get("pandas")) is None:
         return None
+    if isinstance(value, pandas.DataFrame):
+        return [value.columns, value.index, *(_column(column) for _, column in value.items())]
+    if isinstance(value, pandas.Series):
+        return [value.name, value.index, _column(value)]
+    return [list(value.names), _column(value)] if isinstance(value, pandas.Index) else None
+
+
+def _column(values: Any) -> tuple[str, Any]:
+    # Times with a time zone would otherwise become one Python object each.
+    return str(values.dtype), np.array(values.to_numpy("datetime64[ns]" if values.dtype.kind == "M" else None))
 
 
 def _definition(value: type | FunctionType | ModuleType) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from typing import Any
 import cloudpickle
 import gymnasium
 
-from kuberl.library.digest import Digest, is_importable
+from kuberl.library.digest import CACHED_FUNCTION, Digest, is_importable
 from kuberl_api.errors import InputError, did_you_mean
 from kuberl_trainer.system.notebook_objects import PREFIX, Pickled
 
@@ -69,7 +69,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         # cloudpickle drops the file's name from code, and a traceback could then not show the user's lines.
         if isinstance(value, CodeType):
             return marshal.loads, (marshal.dumps(value),)
+        # A function under functools.cache is otherwise pickled by its name, which no other process has.
+        if isinstance(value, CACHED_FUNCTION) and not is_importable(value):
+            return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
 
 
 def pickle_for_a_child(value: Any, field: str) -> bytes:

@@ -26,6 +26,7 @@ class NotebookDisplay(logging.Handler):
         self._lines: deque[str] = deque(maxlen=_LINES_SHOWN)
         # None while it is unknown how much is left, as when only a return stops the run.
         self._fraction: float | None = None
+        self._was_complete = False
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:  # A warning must stay in the notebook after the bar has moved on.
@@ -51,6 +52,7 @@ class NotebookDisplay(logging.Handler):
             monitor.stage, self._fraction = "Stopped", self._fraction or 0
             raise
         finally:
+            self._was_complete = not monitor.knows_its_start
             ended.set()
             thread.join()
             self._show_run(monitor, stop)
@@ -71,6 +73,8 @@ class NotebookDisplay(logging.Handler):
     def show_finish(self, phase: str, summary: str) -> None:
         self._fraction = 1 if phase == "Succeeded" else self._fraction or 0
         headline, _, details = summary.strip().partition("\n")
+        if self._was_complete:
+            details += "\nThis run was already complete. To train it again, pass fresh=True."
         self._show(headline, details)
 
     def _show(self, headline: str, details: str) -> None:

@@ -5,6 +5,7 @@ import threading
 
 import gymnasium
 import numpy as np
+import pandas
 import pytest
 
 import kuberl
@@ -115,6 +116,23 @@ def test_comments_other_variables_and_trying_the_environment_out_leave_the_diges
     used = run_cell(f"# A comment\n{CELL}\nunused = 3\nMarket().step(space.sample())", "another cell")
     Objects().add(used["Market"], "environment")
     assert Digest(used["Market"]).text == Digest(run_cell(CELL)["Market"]).text
+
+
+def test_a_data_frame_counts_by_its_contents_and_not_by_how_it_was_used():
+    def prices(last):
+        hours = pandas.date_range("2024", periods=2, freq="h", tz="UTC")
+        return pandas.DataFrame({"price": [1.0, last], "zone": ["north", "south"]}, index=hours)
+
+    used = prices(2.0)
+    assert used.loc["2024-01-01"].describe().size and repr(used)
+    assert Digest(used).text == Digest(prices(2.0)).text != Digest(prices(3.0)).text
+
+
+def test_a_cached_function_from_a_cell_travels_by_its_code():
+    cell = "import functools\n@functools.cache\ndef total(n): return n and n + total(n - 1)\nmake = lambda: total(3)"
+    objects = Objects()
+    entry_points = {objects.add(run_cell(text)["make"], "") for text in (cell, cell, cell.replace("+", "*"))}
+    assert sorted(objects.pickled[entry_point].load()() for entry_point in entry_points) == [0, 6]
 
 
 @pytest.mark.slow
