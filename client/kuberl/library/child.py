@@ -39,6 +39,7 @@ _ARGUMENTS = {
     "--checkpoint": "checkpoint=",
     "--video": "video=",
     "--include": "include=",
+    "--filtered-rewards": "filtered_rewards=True",
 }
 _FLAG = re.compile(rf"(?<!kuberl run )({'|'.join(_ARGUMENTS)})\b(?!-)")
 

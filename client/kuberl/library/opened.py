@@ -5,7 +5,7 @@ import math
 import numbers
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -134,12 +134,28 @@ class OpenedRun(_Opened):
         )
         return dict(scores)
 
-    def export(self, out: str | os.PathLike[str], format: str = "savedmodel", checkpoint: str = "latest") -> Path:
-        """Writes the policy to the folder `out`, as "savedmodel" or "onnx", and returns that folder."""
+    def export(
+        self,
+        out: str | os.PathLike[str],
+        format: str = "savedmodel",
+        checkpoint: str = "latest",
+        include: str | Sequence[str] = (),
+        filtered_rewards: bool = False,
+    ) -> Path:
+        """Writes the policy to the folder `out`, as "savedmodel" or "onnx", and returns that folder.
+
+        `include` names outputs to add beside the action, such as "probabilities" and "value".
+        """
         if format not in ("savedmodel", "onnx"):
             raise InputError(f'format must be "savedmodel" or "onnx", but it is {format!r}')
         folder = Path(out).expanduser()
-        options = {"run": self._location, "out": folder, "model_format": format, "checkpoint": checkpoint}
+        options: dict[str, Any] = {
+            "run": self._location,
+            "out": folder,
+            "model_format": format,
+            "checkpoint": checkpoint,
+        }
+        options |= {"include": [include] if isinstance(include, str) else include, "filtered_rewards": filtered_rewards}
         call_in_child(tasks.export, self._notebook_objects(), **options)
         return folder
 
