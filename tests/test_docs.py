@@ -46,7 +46,7 @@ def manifests():
 
 def commands():
     for page, _, block in blocks("sh"):
-        for words in re.findall(r"(?:^|; do |&& )kuberl ([^;#&|\n]*)", block.replace("\\\n", ""), re.MULTILINE):
+        for words in re.findall(r"(?:^|; do |&& )kuberl ([^;#&|>\n]*)", block.replace("\\\n", ""), re.MULTILINE):
             yield pytest.param(shlex.split(re.sub(r"\$\w+", "1", words)), id=page)
 
 

@@ -68,7 +68,7 @@ def test_a_folder_that_is_closed_to_the_user_is_one_message(monkeypatch):
     def refuse(path):  # No mode would keep root out.
         raise PermissionError(errno.EACCES, "Permission denied", str(path))
 
-    monkeypatch.setattr("kuberl.report.sweeps.is_sweep_folder", refuse)
+    monkeypatch.setattr("kuberl.runs.sweep_opening.is_sweep_folder", refuse)
     outcome = report("runs")
     assert (outcome.exit_code, outcome.stderr.startswith("Error: cannot use runs: Permission denied.")) == (2, True)
 
