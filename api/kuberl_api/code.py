@@ -1,10 +1,10 @@
-"""`spec.code`: the user's own modules, and what they need."""
+"""`spec.code`: the user's own modules, and the packages and data files that they need."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from kuberl_api.schema import Model, ObjectName
+from kuberl_api.schema import Model, ObjectName, Rule
 
 
 class Code(Model):
@@ -18,4 +18,19 @@ class Code(Model):
         max_length=64,
         description="Python packages to install with pip. They come from your code's wheels/ folder if there is one, "
         "and otherwise from the package index.",
+    )
+    data: list[Annotated[str, Field(min_length=1, max_length=256)]] | None = Field(
+        None,
+        max_length=64,
+        description="Large files that your code reads, as paths or patterns below the manifest's folder, such as "
+        "data/*.csv. `kuberl submit` uploads them with the code. A local run records their checksums, and reads them "
+        "where they are.",
+    )
+
+    rules = (
+        Rule(
+            "data must be paths below the manifest's folder; for a file elsewhere, put a symbolic link there",
+            "!has(self.data) || self.data.all(p, !p.matches(r'^/|(^|/)[.][.](/|$)'))",
+            lambda code: not any(path.startswith("/") or ".." in path.split("/") for path in code.data or ()),
+        ),
     )

@@ -12,6 +12,8 @@ WORKER_COMMAND = ("python", "-m", "kuberl_trainer", "worker")
 # The `kuberl` command runs this in a pod to read a run folder. The arguments are the store's settings as JSON, and the
 # folder.
 READER_COMMAND = ("python", "-m", "kuberl_trainer.stores.reader")
+# `kuberl submit` runs this in a trainer's pod, to upload code and data that do not fit a ConfigMap.
+RECEIVER_COMMAND = ("python", "-m", "kuberl_trainer.roles.receiver")
 
 # The trainer's environment variables.
 EXPERIMENT_VARIABLE = "KUBERL_EXPERIMENT"  # see `encode_experiment`
@@ -40,6 +42,9 @@ HEALTH_PATH = "/healthz"
 DATA_FOLDER = "/data"
 # Where the trainer mounts `code.configMap`. It is read only while the run folder has no copy of the code.
 CODE_FOLDER = "/code"
+# Where the runs of a sweep find its upload: a folder in their store, or UPLOAD_FOLDER, at which a claim is mounted.
+SHARED_UPLOAD_VARIABLE = "KUBERL_SHARED_UPLOAD"
+UPLOAD_FOLDER = "/upload"
 # Where the trainer mounts the volume of `initFrom.run` (read-only), and the prefix of that store's variables.
 INIT_FOLDER = "/init"
 INIT_VARIABLE_PREFIX = "KUBERL_INIT_"

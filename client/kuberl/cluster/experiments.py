@@ -11,7 +11,7 @@ from kuberl_api.experiment import KIND
 from kuberl_api.report import Progress
 from kuberl_api.status import FINAL_PHASES, PodAdjustments
 from kuberl_api.sweep import SWEEP_KIND
-from kuberl_operator.objects import ROLE_LABEL, SWEEP_LABEL, UID_LABEL, Object, name_of
+from kuberl_operator.objects import ROLE_LABEL, SWEEP_LABEL, TRAINER, UID_LABEL, Object, is_terminating, name_of
 
 # The field of `stop` behind each reason for which a run can succeed.
 _LIMITS_BY_REASON = {"StepLimit": "steps", "EpisodeLimit": "episodes"}
@@ -113,6 +113,13 @@ class Experiment:
         if role:
             selector += f",{ROLE_LABEL}={role}"
         return list(api.items("Pod", selector))
+
+    def running_trainer(self, api: Api) -> str | None:
+        for pod in self.pods(api, TRAINER):
+            states = {found["name"]: found["state"] for found in pod["status"].get("containerStatuses", [])}
+            if "running" in states.get(TRAINER, {}) and not is_terminating(pod):
+                return name_of(pod)
+        return None
 
 
 def connect(text: str) -> tuple[Api, Address]:

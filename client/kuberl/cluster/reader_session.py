@@ -1,4 +1,4 @@
-"""The client of `kuberl_trainer.stores.reader`, which runs in a pod and describes the protocol."""
+"""The client of `kuberl_trainer.stores.reader` and `roles.receiver`, which run in a pod and describe the protocol."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ import websocket
 from kuberl_trainer.stores.base import StoreError, StoreRefusedError
 
 _STDIN, _STDOUT = 0, 1
+_FRAME_BYTES = 256 * 1024
 
 
 class SessionLostError(StoreError):
@@ -22,8 +23,12 @@ class Session:
         self._stderr_tail = b""
 
     def ask(self, **request: Any) -> None:
+        self.send(json.dumps(request).encode() + b"\n")
+
+    def send(self, content: bytes) -> None:
         try:
-            self._socket.send_binary(bytes([_STDIN]) + json.dumps(request).encode() + b"\n")
+            for start in range(0, len(content), _FRAME_BYTES):
+                self._socket.send_binary(bytes([_STDIN]) + content[start : start + _FRAME_BYTES])
         except (websocket.WebSocketException, OSError) as error:
             raise SessionLostError(str(error)) from None
 

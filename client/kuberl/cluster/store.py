@@ -25,7 +25,7 @@ from kuberl_api.experiment import RLExperiment
 from kuberl_api.kubernetes_api import CLAIM
 from kuberl_api.status import PodAdjustments
 from kuberl_operator.builders import names
-from kuberl_operator.objects import IMAGE_ANNOTATION, TRAINER, is_terminating, name_of
+from kuberl_operator.objects import IMAGE_ANNOTATION, TRAINER
 from kuberl_trainer.stores import reader
 from kuberl_trainer.stores.base import Store, StoreError, StoreRefusedError
 
@@ -194,8 +194,4 @@ class ClusterStore(Store):
         store = self._access.spec.data_store
         if self._experiment is None or self._experiment.is_finished or (store and (store.s3 or store.redis)):
             return None
-        for pod in self._experiment.pods(self._api, TRAINER):
-            states = {found["name"]: found["state"] for found in pod["status"].get("containerStatuses", [])}
-            if "running" in states.get(TRAINER, {}) and not is_terminating(pod):
-                return name_of(pod)
-        return None
+        return self._experiment.running_trainer(self._api)

@@ -1,4 +1,7 @@
-"""`kuberl submit`: applies the manifest, and sends the code beside it in a ConfigMap that the experiment owns."""
+"""`kuberl submit`: applies the manifest, and sends the code beside it in a ConfigMap that the experiment owns.
+
+If the code and data are too large for that, the ConfigMap only lists them, and they are uploaded to the run's store.
+"""
 
 import base64
 import secrets
@@ -6,19 +9,25 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rich import filesize
+
 from kuberl.cluster.api import Api, RefusedError
 from kuberl.cluster.experiments import Experiment
 from kuberl.cluster.sweeps import Sweep
 from kuberl.cluster.target import Target
+from kuberl.cluster.upload import Upload, check_room, send
 from kuberl.folders import user_code
+from kuberl.folders.code_changes import changed_files
 from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import KIND, RLExperiment, Spec
 from kuberl_api.kubernetes_api import CONFIG_MAP
 from kuberl_api.sweep import RLSweep
 from kuberl_api.trials import definition_of
+from kuberl_operator.builders.uploads import SIZE_ANNOTATION
 from kuberl_operator.objects import EXPERIMENT_LABEL, Object, is_terminating
-from kuberl_trainer.system.code.bundle import Bundle, from_config_map, named_modules, pack
+from kuberl_trainer.system.code.bundle import MAX_FILES, Bundle, from_config_map, named_modules, pack
+from kuberl_trainer.system.code.data import DATA_INDEX, UPLOADED_CODE_INDEX, Index, fingerprints
 
 MAX_ARCHIVE_BYTES = 2**20  # What the API server lets a ConfigMap hold.
 _FILES_NAMED = 3
@@ -32,6 +41,7 @@ class Submitted:
     # One of "created", "changed" and "unchanged".
     action: str
     sent: list[str] = field(default_factory=list)
+    uploaded_bytes: int = 0
 
     def as_text(self) -> str:
         text = f"{self.experiment} {self.action}"
@@ -39,6 +49,8 @@ class Submitted:
             text += f", with {', '.join(self.sent[:_FILES_NAMED])}"
         if len(self.sent) > _FILES_NAMED:
             text += f" and {len(self.sent) - _FILES_NAMED} more"
+        if self.uploaded_bytes:
+            text += f"; uploaded {filesize.decimal(self.uploaded_bytes)}"
         if self.experiment.is_finished:
             text += f"; it has already {self.experiment.phase.lower()}"
         return text
@@ -65,15 +77,28 @@ def submit(manifest: RLExperiment | RLSweep, file: Path) -> Submitted:
                 f"spec.parameters: their values cannot change once a sweep has begun. {_new_name_advice(existing)}"
             )
 
-    code, config_map = _code_to_send(api, spec, file.parent), None
+    code, config_map, upload = _code_to_send(api, spec, file.parent), None, None
     if code:
         map_name = existing and _run_spec(existing.spec).get("code", {}).get("configMap")
-        if not (existing and map_name and _has_its_code(api, existing, map_name, code, spec)):
+        content = _config_map_content(api, existing, map_name, spec) if existing and map_name else None
+        if existing and content is not None:
+            if changed := changed_files(content, code, manifest.spec):
+                raise InputError(
+                    f"the code has changed since {existing} was made: {', '.join(changed[:5])}. "
+                    + _new_name_advice(existing)
+                )
+        else:
             # Use a new name, because the ConfigMap of a deleted experiment of this name may still await garbage
             # collection.
             map_name = map_name or f"{name}-code-{secrets.token_hex(4)}"
-            config_map = _config_map(map_name, name, code, file.parent)
+            content = _if_it_fits_a_config_map(code) or Upload.of(code).listing
+            config_map = _config_map(map_name, name, content)
             api.request("POST", api.path(CONFIG_MAP), config_map, dryRun="All")
+        if UPLOADED_CODE_INDEX in content:
+            upload = Upload(content, code)
+            check_room(spec, upload.index.size)
+            annotations = body["metadata"].get("annotations") or {}
+            body["metadata"]["annotations"] = annotations | {SIZE_ANNOTATION: str(upload.index.size)}
         _run_spec(body["spec"])["code"] = _run_spec(body["spec"]).get("code", {}) | {"configMap": map_name}
 
     applied = _apply(api, resource, body, existing)
@@ -86,7 +111,8 @@ def submit(manifest: RLExperiment | RLSweep, file: Path) -> Submitted:
         except InputError as error:
             raise InputError(f"{applied} was saved without its code, so submit it again: {error}") from None
     action = "created" if existing is None else "unchanged" if _settings(existing) == _settings(applied) else "changed"
-    return Submitted(api, applied, action, sorted(code) if code and config_map else [])
+    uploaded = send(api, applied, upload) if upload else 0
+    return Submitted(api, applied, action, sorted(fingerprints(code)) if code and config_map else [], uploaded)
 
 
 def _run_spec(spec: Object) -> Object:
@@ -106,44 +132,50 @@ def _code_to_send(api: Api, spec: Spec, folder: Path) -> Bundle | None:
     return code
 
 
-def _has_its_code(api: Api, existing: Experiment, map_name: str, code: Bundle, spec: Spec) -> bool:
-    """False if an earlier submit ended before it sent the code. Raises InputError if the code has changed."""
+def _config_map_content(api: Api, existing: Experiment, map_name: str, spec: Spec) -> Bundle | None:
+    """None if an earlier submit ended before it made the ConfigMap."""
     config_map = api.find(CONFIG_MAP, map_name)
     if config_map is None:
         if existing.progress.steps or existing.status.get("results") or existing.is_finished:
             raise InputError(
                 f"the ConfigMap {map_name} is gone, so the code cannot be compared. {_new_name_advice(existing)}"
             )
-        return False
+        return None
     files = {key: text.encode() for key, text in config_map.get("data", {}).items()}
     files |= {key: base64.b64decode(text) for key, text in config_map.get("binaryData", {}).items()}
     with tempfile.TemporaryDirectory() as mount:
         for key, data in files.items():
             Path(mount, Path(key).name).write_bytes(data)
-        changed = user_code.changed_files(from_config_map(Path(mount), spec), code)
-    if changed:
-        raise InputError(
-            f"the code has changed since {existing} was made: {', '.join(changed[:5])}. {_new_name_advice(existing)}"
-        )
-    return True
+        return from_config_map(Path(mount), spec)
 
 
-def _config_map(name: str, experiment_name: str, code: Bundle, folder: Path) -> Object:
+def _if_it_fits_a_config_map(code: Bundle) -> Bundle | None:
+    """The code with the content of its data files. A small project needs no upload, so it need not wait for a pod."""
+    data = Index.of(code)
+    if data.files and data.folder is None:
+        raise InputError("spec.code.data: a fetched run holds its data in pieces. Submit the project's own manifest.")
+    if data.size > MAX_ARCHIVE_BYTES or len(code) + len(data.files) > MAX_FILES:
+        return None
+    files = {name: content for name, content in code.items() if name != DATA_INDEX}
+    try:
+        files |= {name: Path(data.folder or "", name).read_bytes() for name in data.files}
+    except OSError as error:
+        raise InputError(f"spec.code.data: cannot read {error.filename}: {error.strerror}") from None
+    return files if len(_archive(files)) <= MAX_ARCHIVE_BYTES else None
+
+
+def _archive(files: Bundle) -> bytes:
     # The trainer strips a single top folder from an archive, so always add one.
-    archive = pack({f"the-code/{path}": data for path, data in code.items()})
-    if len(archive) > MAX_ARCHIVE_BYTES:
-        largest = sorted(code, key=lambda path: -len(code[path]))[:3]
-        raise InputError(
-            f"the code in {folder} is {len(archive) / 1024:,.0f} KiB when compressed, and a ConfigMap holds 1,024 KiB. "
-            f"The largest: {', '.join(f'{path} ({len(code[path]) / 1024:,.0f} KiB)' for path in largest)}. "
-            f"List what is not code in {folder / user_code.IGNORE_FILE}, or put large files in the image."
-        )
+    return pack({f"the-code/{path}": data for path, data in files.items()})
+
+
+def _config_map(name: str, experiment_name: str, files: Bundle) -> Object:
     return {
         "apiVersion": "v1",
         "kind": "ConfigMap",
         "metadata": {"name": name, "labels": {EXPERIMENT_LABEL: experiment_name}},
         "immutable": True,
-        "binaryData": {"code.zip": base64.b64encode(archive).decode()},
+        "binaryData": {"code.zip": base64.b64encode(_archive(files)).decode()},
     }
 
 

@@ -1,45 +1,75 @@
-"""Gathers the user's code from the manifest's folder, and checks whether it has changed since a run began."""
+"""Gathers the user's code from the manifest's folder."""
 
 import contextlib
+import importlib.util
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from kuberl.folders.data_files import find_data, index_data
 from kuberl.folders.markers import is_report, is_sweep_folder
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
 from kuberl_api.manifest import KINDS
 from kuberl_api.sweep import SweepSpec
 from kuberl_api.trials import Space
-from kuberl_trainer.run_folder.checkpoints import list_checkpoints
-from kuberl_trainer.stores.base import Store
-from kuberl_trainer.system.code.bundle import Bundle, gather, named_modules
+from kuberl_trainer.system.code.bundle import SOURCE_FOLDER, Bundle, gather, named_modules
+from kuberl_trainer.system.code.data import DATA_INDEX
 
 log = logging.getLogger("kuberl_trainer.local")
 
 IGNORE_FILE = ".kuberlignore"
-_NAMES_SHOWN = 5
-_ALWAYS_IGNORED = [".*", "__pycache__/", "*.log", "nohup.out", "*.gif", "*.mp4", "*.webm"]
+_ALWAYS_IGNORED = [".*", "__pycache__/", "*.log", "nohup.out", "*.gif", "*.mp4", "*.webm", "*.ipynb", "mlflow.db*"]
+# Experiment trackers write to these folders while a run trains. One that is a Python package is code all the same.
+TRACKER_FOLDERS = {"mlruns", "mlartifacts", "wandb"}
+is_ignored_by_default = GitIgnoreSpec.from_lines(_ALWAYS_IGNORED).match_file
 # Files that mark a folder as a virtual environment, a conda environment, a run folder or an exported model.
 _NOT_CODE = ("pyvenv.cfg", "conda-meta", "attempts/*/start.json", "savedmodel.json", "onnx.json")
 
 
 def folder_code(folder: Path, spec: Spec) -> Bundle | None:
     """The code in the folder. None if the manifest names no module there, so an ordinary run reads no other file."""
-    if (copy := _stored_code_folder(folder)) is not None:
-        return _read(copy)
-    if not holds_a_module(folder, spec) and not (spec.code and spec.code.config_map):
-        return None if spec.code is None else _read(folder, only="wheels/")
-    return _read(folder)
+    copy = _stored_code_folder(folder)
+    folder = copy or folder
+    # A run's or a sweep's copy of the code has only the index of its data files.
+    is_indexed = (folder / DATA_INDEX).is_file()
+    data = find_data(folder, spec.code.data) if spec.code and spec.code.data and not (is_indexed or copy) else {}
+    if copy or holds_a_module(folder, spec) or (spec.code and spec.code.config_map):
+        try:
+            code = _read(folder, but=data)
+        except InputError as error:
+            if spec.code or not _is_installed_from_src(folder, spec):
+                raise
+            log.warning("The run uses your installed package, and keeps no copy of it, because %s", error)
+            return None
+    elif spec.code:
+        code = _read(folder, only="wheels/", but=data)
+    else:
+        return None
+    if is_indexed:
+        code[DATA_INDEX] = (folder / DATA_INDEX).read_bytes()
+    elif data:
+        code[DATA_INDEX] = index_data(folder, data, sum(map(len, code.values()))).encode()
+    return code
 
 
 def holds_a_module(folder: Path, spec: Spec) -> bool:
     folder = _stored_code_folder(folder) or folder
-    return any((folder / f"{name}.py").is_file() or (folder / name).is_dir() for name in named_modules(spec))
+    return bool(_modules_in(folder, spec) or _modules_in(folder / SOURCE_FOLDER, spec))
+
+
+def _modules_in(folder: Path, spec: Spec) -> list[str]:
+    return [name for name in named_modules(spec) if (folder / f"{name}.py").is_file() or (folder / name).is_dir()]
+
+
+def _is_installed_from_src(folder: Path, spec: Spec) -> bool:
+    """KubeRL 0.1 did not look into src/, so such a project trained whatever else its folder held."""
+    in_src = _modules_in(folder / SOURCE_FOLDER, spec)
+    return bool(in_src) and not _modules_in(folder, spec) and all(map(importlib.util.find_spec, in_src))
 
 
 def spec_for_code(folder: Path, sweep: SweepSpec) -> Spec:
@@ -59,11 +89,14 @@ def _stored_code_folder(folder: Path) -> Path | None:
     return folder / "code" if is_output and (folder / "code").is_dir() else None
 
 
-def _read(folder: Path, only: str = "") -> Bundle:
-    advice = f" List what is not code in {folder / IGNORE_FILE}, as in a .gitignore."
+def _read(folder: Path, only: str = "", but: Container[str] = ()) -> Bundle:
+    advice = (
+        f" List what is not code in {folder / IGNORE_FILE}, as in a .gitignore, "
+        "and large files that the run reads in spec.code.data."
+    )
     try:
-        files = ((name, (folder / name).open("rb")) for name in _names(folder) if name.startswith(only))
-        bundle = gather(files, str(folder), advice)
+        names = (name for name in _names(folder) if name.startswith(only) and name not in but)
+        bundle = gather(((name, (folder / name).open("rb")) for name in names), str(folder), advice)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}.{advice}") from None
     # Leave manifests out, so that raising `stop` does not count as a change of the code.
@@ -78,6 +111,7 @@ def _names(folder: Path) -> Iterator[str]:
     for parent, folders, files in os.walk(folder, followlinks=True):
         relative = Path(parent).relative_to(folder)
         is_marked = is_sweep_folder(Path(parent)) or any(any(Path(parent).glob(mark)) for mark in _NOT_CODE)
+        is_marked |= relative.name in TRACKER_FOLDERS and "__init__.py" not in files
         if (relative.parts and is_marked) or (real := os.path.realpath(parent)) in seen:
             folders.clear()
             continue
@@ -92,38 +126,3 @@ def _is_manifest(name: str, data: bytes) -> bool:
     # Dropping the zero bytes lets the pattern match in a UTF-16 file too.
     kind = rf"""kind["']?: *["']?({"|".join(KINDS)})""".encode()
     return name.endswith((".yaml", ".yml", ".json")) and re.search(kind, data.replace(b"\0", b"")) is not None
-
-
-def changed_files(stored: Bundle, current: Bundle) -> list[str]:
-    """The names of the files that were edited or removed."""
-    return [name for name, data in stored.items() if current.get(name) != data]
-
-
-def code_for_run(store: Store, stored: Bundle | None, current: Bundle | None, resume: bool) -> Bundle | None:
-    if current is None:
-        return stored
-    if stored is None or resume or not list_checkpoints(store):
-        return current
-    check_for_changes(stored, current, store.location)
-    return current
-
-
-def check_for_changes(stored: Bundle, current: Bundle, location: str) -> None:
-    """Refuses edited or removed files. New files only get a warning, since they are often a run's output."""
-    if changed := changed_files(stored, current):
-        raise InputError(
-            f"the code has changed since {location} was started: {_first_few(changed)}. "
-            "Add --resume to continue with the new code, or --fresh to move that run aside and start again. "
-            f"List files that are not code in {IGNORE_FILE}, beside the manifest."
-        )
-    if added := [name for name in current if name not in stored]:
-        log.warning(
-            "Files were added to the code since %s was started: %s. Any further training runs with them. "
-            "Use --fresh to train with them from the start, or list them in %s if they are not code.",
-            *(location, _first_few(added), IGNORE_FILE),
-        )
-
-
-def _first_few(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more

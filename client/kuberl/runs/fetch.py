@@ -29,7 +29,7 @@ from kuberl_trainer.run_folder.checkpoints import KEY, MANIFEST
 from kuberl_trainer.stores.base import Store, StoreError
 from kuberl_trainer.stores.folder import FolderStore
 
-_NEVER_CHANGED = ("checkpoints/", "errors/", "logs/", "metrics/", "tensorboard/")
+_NEVER_CHANGED = ("checkpoints/", "code-data/", "errors/", "logs/", "metrics/", "tensorboard/")
 _UNFINISHED = ".unfinished-fetch"
 _ROUNDS = 5
 

@@ -6,7 +6,7 @@ from kuberl_api import pod_contract
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.pods import PodTemplate, Resources
 from kuberl_api.status import PodAdjustments
-from kuberl_operator.builders import configuration, names, storage
+from kuberl_operator.builders import configuration, names, storage, uploads
 from kuberl_operator.builders.template import apply_template
 from kuberl_operator.objects import SETTINGS_ANNOTATION, TRAINER, WORKER, WORKER_INDEX_LABEL, Object, digest_of, name_of
 
@@ -66,6 +66,8 @@ def trainer(
         # Later sources win, so AWS keys in the tracker's Secret cannot replace those of the data store.
         container["envFrom"].insert(0, {"secretRef": {"name": secret}})
     storage.attach(spec, container, experiment, adjustments.ca_as_file)
+    uploads.share_within_sweep(pod, experiment)
+    requests = requests | uploads.scratch_request(experiment)
     return _customised(pod, experiment.spec.trainer.pod_template, "spec.trainer.podTemplate", requests)
 
 
@@ -87,6 +89,7 @@ def worker(
     pod["spec"]["containers"][0]["command"] = list(pod_contract.WORKER_COMMAND)
     keys = (pod_contract.TOKEN_KEY, pod_contract.CERTIFICATE_KEY)
     pod["spec"]["volumes"][0]["secret"]["items"] = [{"key": key, "path": key} for key in keys]
+    requests = requests | uploads.scratch_request(experiment)
     pod = _customised(pod, experiment.spec.workers.pod_template, "spec.workers.podTemplate", requests)
     _shorten_lost_node_tolerations(pod["spec"])
     return pod

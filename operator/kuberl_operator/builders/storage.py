@@ -1,15 +1,16 @@
 """How the trainer reaches its data store, and that of `initFrom`: claims, mounts and credentials."""
 
+import math
 from dataclasses import dataclass
 
 from kuberl_api import pod_contract
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.kubernetes_api import CLAIM, VOLUME
 from kuberl_api.stores import S3, DataStore, Nfs, Redis, Volume
-from kuberl_operator.builders import names
+from kuberl_operator.builders import names, uploads
 from kuberl_operator.objects import EXPERIMENT_LABEL, IMAGE_ANNOTATION, SWEEP_LABEL, Object
 
-DEFAULT_CLAIM_SIZE = "1Gi"
+_DEFAULT_CLAIM_GIB = 1
 # Kubernetes requires a size, which NFS ignores.
 _SHARE_SPEC = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
 _SHARE_SIZE = {"storage": "1Mi"}
@@ -126,9 +127,12 @@ def _new_claim(experiment: RLExperiment, volume: Volume) -> Object:
         metadata["annotations"] = {IMAGE_ANNOTATION: experiment.spec.image}
     if sweep := (experiment.metadata.labels or {}).get(SWEEP_LABEL):
         metadata["labels"][SWEEP_LABEL] = sweep
+    # An upload must not take the room that the checkpoints would have had.
+    upload = uploads.size_in_mib(experiment)
+    default_size = f"{_DEFAULT_CLAIM_GIB + math.ceil(upload / 1024)}Gi"
     spec: Object = {
         "accessModes": ["ReadWriteOnce"],
-        "resources": {"requests": {"storage": DEFAULT_CLAIM_SIZE if volume.size is None else volume.size}},
+        "resources": {"requests": {"storage": default_size if volume.size is None else volume.size}},
     }
     if volume.storage_class_name:
         spec["storageClassName"] = volume.storage_class_name

@@ -21,11 +21,20 @@ _NOT_CONNECTED = Obstacle(
     "The worker pods run, but not all have connected to the trainer; status.workers counts those that have. "
     f"Read a worker's log, and check DNS, network policies and any service mesh on the way to port {GRPC_PORT}.",
 )
+_WAITING_FOR_UPLOAD = Obstacle(
+    "WaitingForUpload",
+    "The trainer waits for `kuberl submit` to upload the code and data. If that command has ended, repeat it.",
+)
 
 
 def report(plan: Plan, observed: Observed, obstacle: Obstacle | None = None, wanted_workers: int = 0) -> None:
     trainer = observed.child("Pod", plan.status.trainer_pod)
     running = trainer is not None and pod_state.is_ready(trainer)
+    if running and not obstacle and (live := observed.poll.report) and live.awaits_upload and not live.store_error:
+        # As after a suspension, the active deadline starts afresh once the run can train.
+        plan.update_status(phase="Pending", start_time=None)
+        set_condition(plan, observed, READY, False, *_WAITING_FOR_UPLOAD)
+        return
     plan.update_status(phase="Running" if running else "Pending")
     if running and observed.poll.report:
         _copy_progress(plan, observed.poll.report)

@@ -10,6 +10,7 @@ from kuberl_api.status import FINAL_PHASES
 from kuberl_api.sweep import RLSweep
 from kuberl_api.tracking import parent_labels
 from kuberl_operator.builders import names
+from kuberl_operator.builders.uploads import SIZE_ANNOTATION
 from kuberl_operator.objects import SWEEP_LABEL, Object, belongs_to, name_of
 from kuberl_operator.reconciling.conditions import COMPLETE
 from kuberl_operator.sweeps.schedule import RunKey, RunState, Start, misses_target
@@ -29,11 +30,12 @@ def experiment(sweep: RLSweep, start: Start) -> Object:
     }
     if start.spec.tracking:
         ours |= parent_labels(sweep.metadata.name, str(sweep.metadata.uid))
+    upload = {key: value for key, value in (sweep.metadata.annotations or {}).items() if key == SIZE_ANNOTATION}
     metadata = {
         "name": name,
         "namespace": sweep.metadata.namespace,
         "labels": (sweep.metadata.labels or {}) | ours,
-        "annotations": {PARAMETERS_ANNOTATION: json.dumps(start.parameters)},
+        "annotations": {PARAMETERS_ANNOTATION: json.dumps(start.parameters)} | upload,
         "ownerReferences": [names.owner_reference(sweep)],
     }
     return {"apiVersion": sweep.api_version, "kind": KIND, "metadata": metadata, "spec": start.spec.to_json()}

@@ -1,9 +1,8 @@
 """The trainer as the process of a pod."""
 
-import json
 import logging
-import os
 import socket
+import tempfile
 from pathlib import Path
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, sleep_using_event, wait_fixed
@@ -11,14 +10,13 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, sleep_us
 from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import InitFrom, RLExperiment
-from kuberl_api.manifest import parse_experiment
 from kuberl_api.report import MAX_MESSAGE_LENGTH, Outcome, Result
 from kuberl_trainer.environments import kind_of
+from kuberl_trainer.roles.pod_settings import experiment_of_pod, run_store, upload_store
 from kuberl_trainer.roles.trainer import train
 from kuberl_trainer.run_folder import SupersededError
 from kuberl_trainer.stores import open_store
 from kuberl_trainer.stores.base import Store, StoreError
-from kuberl_trainer.system.code.bundle import Bundle, from_config_map
 from kuberl_trainer.system.interruption import Interruption
 from kuberl_trainer.system.user_code import UserCodeError
 from kuberl_trainer.training.endpoint import serving
@@ -26,6 +24,7 @@ from kuberl_trainer.training.faults import shorten
 from kuberl_trainer.training.hooks.base import Run
 from kuberl_trainer.training.launch import Launch
 from kuberl_trainer.training.monitor import Monitor
+from kuberl_trainer.training.pod_code import PodCode, UploadInterruptedError
 from kuberl_trainer.transport.credential import Credential
 
 log = logging.getLogger(__name__)
@@ -37,8 +36,9 @@ def run_trainer(credential: Credential) -> int:
     interruption = Interruption()
     interruption.listen()
     try:
-        experiment = parse_experiment(json.loads(_manifest_text()))
-        result = _train_when_the_store_answers(_launch(experiment, credential, interruption))
+        result = _train_when_the_store_answers(*_launch(experiment_of_pod(), credential, interruption))
+    except UploadInterruptedError:
+        result = None
     except InputError as error:
         log.error("%s", error)
         _write_termination_message("Failed", "InvalidInput", str(error))
@@ -56,13 +56,7 @@ def run_trainer(credential: Credential) -> int:
     return pod_contract.EXIT_DONE if result.phase == "Succeeded" else pod_contract.EXIT_FAILED
 
 
-def _manifest_text() -> str:
-    if pod_contract.EXPERIMENT_VARIABLE in os.environ:
-        return os.environ[pod_contract.EXPERIMENT_VARIABLE]
-    return Path(os.environ[pod_contract.EXPERIMENT_FILE_VARIABLE]).read_text(encoding="utf-8")
-
-
-def _launch(experiment: RLExperiment, credential: Credential, interruption: Interruption) -> Launch:
+def _launch(experiment: RLExperiment, credential: Credential, interruption: Interruption) -> tuple[Launch, Monitor]:
     spec = experiment.spec
     kind_of(spec).check_for_a_cluster()
 
@@ -71,33 +65,28 @@ def _launch(experiment: RLExperiment, credential: Credential, interruption: Inte
         mount, prefix = Path(pod_contract.INIT_FOLDER), pod_contract.INIT_VARIABLE_PREFIX
         return open_store(settings, pod_contract.other_run_folder(experiment), mount, prefix)
 
-    def choose_code(stored: Bundle | None) -> Bundle | None:
-        if stored is not None or spec.code is None:
-            return stored
-        return from_config_map(Path(pod_contract.CODE_FOLDER), spec) if spec.code.config_map else {}
-
-    folder = pod_contract.run_folder(experiment, experiment.metadata.uid or "")
-    store = open_store(spec.data_store, folder, Path(pod_contract.DATA_FOLDER))
+    store, scratch = run_store(experiment), Path(tempfile.gettempdir())
+    monitor = Monitor(Run(experiment.metadata.name, store.location))
+    code = PodCode(spec, Path(pod_contract.CODE_FOLDER), store, upload_store(experiment), scratch, monitor, interruption)
     own_workers = 0 if spec.workers.replicas else 1
     address = f"[::]:{pod_contract.GRPC_PORT}"  # gRPC falls back to IPv4 by itself.
-    return Launch(
+    launch = Launch(
         experiment,
         store,
         open_other_run,
         credential,
         own_workers,
         address,
-        choose_code=choose_code,
+        choose_code=code.choose,
+        data_scratch=scratch,
         on_hang=lambda message: _write_termination_message("Failed", "EnvironmentError", message),
         works_in_code_folder=True,
         interruption=interruption,
     )
+    return launch, monitor
 
 
-def _train_when_the_store_answers(launch: Launch) -> Result | None:
-    metadata = launch.experiment.metadata
-    monitor = Monitor(Run(metadata.name, launch.store.location))
-
+def _train_when_the_store_answers(launch: Launch, monitor: Monitor) -> Result | None:
     def note_store_error(retry: RetryCallState) -> None:
         if monitor.store_error is None and retry.outcome is not None:
             monitor.store_error = str(retry.outcome.exception())
@@ -111,7 +100,7 @@ def _train_when_the_store_answers(launch: Launch) -> Result | None:
         before_sleep=note_store_error,
     )
     every_address = "::" if socket.has_dualstack_ipv6() else "0.0.0.0"
-    with serving(monitor, metadata, every_address, pod_contract.METRICS_PORT):
+    with serving(monitor, launch.experiment.metadata, every_address, pod_contract.METRICS_PORT):
         return retrying(lambda: None if launch.interruption.is_set() else train(launch, monitor))
 
 

@@ -2,12 +2,19 @@
 
 import io
 import json
+import logging
 
 from kuberl_api.errors import InputError
+from kuberl_api.experiment import Spec
 from kuberl_trainer.run_folder import reading
 from kuberl_trainer.run_folder.attempts import Attempt, attempts_with
+from kuberl_trainer.run_folder.data import Need, data_files
+from kuberl_trainer.run_folder.outside_code import changed_outside_code
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.system.code.bundle import Bundle, gather
+from kuberl_trainer.system.code.install import InstalledCode
+
+log = logging.getLogger(__name__)
 
 _LIST = "code.json"
 
@@ -40,6 +47,19 @@ def read_code(store: Store, allow_damage: bool = False) -> Bundle | None:
         if not allow_damage:
             raise
         return files(stored)
+
+
+def install_stored_code(store: Store, spec: Spec, needs_data: bool) -> InstalledCode | None:
+    """The code of a trained run, with its data files. None if the run has no code of its own."""
+    if changed := changed_outside_code(store):
+        log.warning(
+            "The run imports code from outside its folder, which has been edited since it trained: %s. "
+            "Results may differ.",
+            ", ".join(changed[:5]),
+        )
+    if (code := read_code(store)) is None:
+        return None
+    return InstalledCode(code, spec, data=data_files(store, code, Need.PRESENT if needs_data else Need.OPTIONAL))
 
 
 def write_code(attempt: Attempt, bundle: Bundle, earlier: Bundle | None) -> None:

@@ -33,6 +33,8 @@ class Launch:
     longest_evaluation_episode: int | None = None
     # Import the code from this folder instead of from a copy, so that a debugger's breakpoints apply.
     code_in_place: Path | None = None
+    # Where data files that the store holds in pieces are joined. None means a temporary folder.
+    data_scratch: Path | None = None
     # Called with the error message just before a hung environment ends the process.
     on_hang: Callable[[str], None] = lambda message: None
     works_in_code_folder: bool = False

@@ -2,6 +2,10 @@
 
 SERVICE = "kuberl.Trainer"
 METHOD = "Exchange"
+# Takes the digest of a piece of a data file, and streams the piece.
+PIECE_METHOD = "Piece"
+# A worker that has installed the run's code sends this, and is not sent the code again.
+HAS_CODE_HEADER = "kuberl-has-code"
 TOKEN_HEADER = "kuberl-token"
 VERSION_HEADER = "kuberl-protocol"
 MAX_MESSAGE_BYTES = 1024**3

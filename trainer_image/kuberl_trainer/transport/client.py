@@ -19,7 +19,7 @@ class DisconnectedError(Exception):
 
 
 class Connection:
-    def __init__(self, address: str, credential: Credential) -> None:
+    def __init__(self, address: str, credential: Credential, has_code: bool = False) -> None:
         self._outbox: queue.Queue[bytes | None] = queue.Queue(4)
         if credential.certificate:
             trust = grpc.ssl_channel_credentials(credential.certificate.encode())
@@ -28,7 +28,8 @@ class Connection:
             self._channel = grpc.insecure_channel(address, channel.CLIENT_OPTIONS)
         exchange: grpc.StreamStreamMultiCallable[bytes, bytes]
         exchange = self._channel.stream_stream(f"/{channel.SERVICE}/{channel.METHOD}")
-        headers = ((channel.TOKEN_HEADER, credential.token), (channel.VERSION_HEADER, PROTOCOL_VERSION))
+        self._headers = ((channel.TOKEN_HEADER, credential.token), (channel.VERSION_HEADER, PROTOCOL_VERSION))
+        headers = (*self._headers, (channel.HAS_CODE_HEADER, "true")) if has_code else self._headers
         self._call = exchange(iter(self._outbox.get, None), metadata=headers)
 
     def __enter__(self) -> Self:
@@ -55,6 +56,14 @@ class Connection:
             return decode(next(self._call))
         except (StopIteration, grpc.RpcError):
             raise self._ended() from None
+
+    def fetch_piece(self, digest: str) -> bytes:
+        fetch: grpc.UnaryStreamMultiCallable[bytes, bytes]
+        fetch = self._channel.unary_stream(f"/{channel.SERVICE}/{channel.PIECE_METHOD}")
+        try:
+            return b"".join(fetch(digest.encode(), metadata=self._headers))
+        except grpc.RpcError as error:
+            raise DisconnectedError(f"the data did not arrive: {error.details()}") from None
 
     def _ended(self) -> DisconnectedError:
         refused = self._call.code() in (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.FAILED_PRECONDITION)

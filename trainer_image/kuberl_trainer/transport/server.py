@@ -4,7 +4,7 @@ import hmac
 import logging
 import queue
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NoReturn
@@ -46,9 +46,15 @@ Event = tuple[Link, Message | None, Arrays]
 
 
 class Server:
-    def __init__(self, address: str, credential: Credential, welcome: Callable[[Hello], Welcome]) -> None:
+    def __init__(
+        self,
+        address: str,
+        credential: Credential,
+        welcome: Callable[[Hello], Welcome],
+        read_piece: Callable[[str], Iterable[bytes]] = lambda digest: (),
+    ) -> None:
         self.events: queue.Queue[Event] = queue.Queue(_MAX_WAITING_EVENTS)
-        self._token, self._welcome = credential.token.encode(), welcome
+        self._token, self._welcome, self._read_piece = credential.token.encode(), welcome, read_piece
         self._closed = False
         self._refusals: set[str] = set()
         # Each stream holds a thread, and a worker may overlap with its replacement.
@@ -57,7 +63,8 @@ class Server:
             ThreadPoolExecutor(streams, "stream"), options=channel.SERVER_OPTIONS, maximum_concurrent_rpcs=streams
         )
         methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
-            channel.METHOD: grpc.stream_stream_rpc_method_handler(self._exchange)
+            channel.METHOD: grpc.stream_stream_rpc_method_handler(self._exchange),
+            channel.PIECE_METHOD: grpc.unary_stream_rpc_method_handler(self._send_piece),
         }
         self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(channel.SERVICE, methods)])
         if credential.certificate:
@@ -76,12 +83,18 @@ class Server:
         link = Link(hello.index, hello.name)
         if not context.add_callback(link.close):
             return
-        link.send(self._welcome(hello))
+        welcome = self._welcome(hello)
+        has_code = any(key == channel.HAS_CODE_HEADER for key, _ in context.invocation_metadata())
+        link.send(welcome.model_copy(update={"code": None}) if has_code else welcome)
         threading.Thread(target=self._read, args=(link, requests), daemon=True).start()
         for message, arrays in iter(link.outbox.get, None):
             yield message.encode(arrays)
 
-    def _admit(self, requests: Iterator[bytes], context: grpc.ServicerContext) -> Hello:
+    def _send_piece(self, digest: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
+        self._authenticate(context)
+        yield from self._read_piece(digest.decode(errors="replace"))
+
+    def _authenticate(self, context: grpc.ServicerContext) -> None:
         headers = {key: str(value) for key, value in context.invocation_metadata()}
         if not hmac.compare_digest(headers.get(channel.TOKEN_HEADER, "").encode(), self._token):
             self._refuse(context, grpc.StatusCode.UNAUTHENTICATED, "it lacks this experiment's credential")
@@ -89,6 +102,9 @@ class Server:
         if version != PROTOCOL_VERSION:
             reason = f"it speaks protocol version {version} and the trainer {PROTOCOL_VERSION}; give both one image"
             self._refuse(context, grpc.StatusCode.FAILED_PRECONDITION, reason)
+
+    def _admit(self, requests: Iterator[bytes], context: grpc.ServicerContext) -> Hello:
+        self._authenticate(context)
         try:
             hello, _ = decode(next(requests, b""))
         except MalformedError:

@@ -2,12 +2,14 @@
 
 import logging
 import os
+import tempfile
 import threading
 from contextlib import closing
+from pathlib import Path
 
 from kuberl_api.experiment import Spec
 from kuberl_trainer.environments import kind_of
-from kuberl_trainer.system.code import bundle
+from kuberl_trainer.system.code import bundle, data
 from kuberl_trainer.system.code.install import InstalledCode, is_installed
 from kuberl_trainer.system.user_code import USER_ERRORS, failure_of
 from kuberl_trainer.system.watchdog import EXIT_HANG_REPORTED, Watchdog
@@ -27,7 +29,7 @@ def work(address: str, credential: Credential, hello: Hello, stop: threading.Eve
     last_reason = ""
     while not stop.is_set():
         try:
-            with Connection(address, credential) as connection:
+            with Connection(address, credential, has_code=is_installed()) as connection:
                 _serve(connection, hello)
         except DisconnectedError as error:
             if str(error) != last_reason and not stop.is_set():
@@ -58,7 +60,10 @@ def _serve(connection: Connection, hello: Hello) -> None:
 
 def _play(connection: Connection, spec: Spec, welcome: Welcome, watchdog: Watchdog) -> None:
     if welcome.code is not None and not is_installed():  # A child of the trainer has inherited the installed code.
-        code = InstalledCode(bundle.unpack(welcome.code, "the trainer's code"), spec)
+        files = bundle.unpack(welcome.code, "the trainer's code")
+        # A pod's /tmp outlives its container, so a worker that crashed finds the data that it has already fetched.
+        data_files = data.assemble(data.Index.of(files), connection.fetch_piece, Path(tempfile.gettempdir()))
+        code = InstalledCode(files, spec, data=data_files)
         code.activate()
         os.chdir(code.folder)
     with closing(Worker(spec, welcome.seed_counters, watchdog)) as worker:

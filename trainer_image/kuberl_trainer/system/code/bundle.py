@@ -15,6 +15,9 @@ Bundle = dict[str, bytes]
 
 MAX_BYTES = 32 * 1024 * 1024
 MAX_FILES = 2000
+# The packages in this folder import as they do after `pip install -e .`.
+SOURCE_FOLDER = "src"
+OUR_MODULES = {"__main__", "kuberl", "kuberl_api", "kuberl_trainer"}
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 
 
@@ -34,16 +37,20 @@ def named_modules(spec: Spec, whole_names: bool = False) -> set[str]:
     return {name if whole_names else name.partition(".")[0] for name in names(spec.to_json())}
 
 
+def check_name(name: str, source: str) -> None:
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or not path.parts or not name.isprintable():
+        raise InputError(f"{source}: {name!r} is not a valid relative file name")
+
+
 def gather(files: Iterable[tuple[str, IO[bytes]]], source: str, advice: str = "") -> Bundle:
     """Collects files into a bundle. Reading stops at the size limit, whatever size an archive claims."""
     bundle: Bundle = {}
     left = MAX_BYTES
     for name, file in files:
-        path = PurePosixPath(name)
-        if path.is_absolute() or ".." in path.parts or not path.parts or not name.isprintable():
-            raise InputError(f"{source}: {name!r} is not a valid relative file name")
         with file:
-            bundle[str(path)] = data = file.read(left + 1)
+            check_name(name, source)
+            bundle[str(PurePosixPath(name))] = data = file.read(left + 1)
         left -= len(data)
         if left < 0 or len(bundle) > MAX_FILES:
             limit = f"{MAX_BYTES // 2**20} MiB" if left < 0 else f"{MAX_FILES:,} files"

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -19,18 +19,21 @@ from typing import Self
 
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
-from kuberl_trainer.system.code.bundle import Bundle
+from kuberl_trainer.system.code.bundle import OUR_MODULES, SOURCE_FOLDER, Bundle, named_modules
 from kuberl_trainer.system.user_code import CODE_FOLDER_VARIABLE
 
 log = logging.getLogger(__name__)
 
 _FIELD = "spec.code.requirements"
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_NEVER_REPLACED = {"__main__", "kuberl", "kuberl_api", "kuberl_trainer"}
 
 
 def is_installed() -> bool:
     return CODE_FOLDER_VARIABLE in os.environ
+
+
+def installed_folder() -> Path:
+    return Path(os.environ[CODE_FOLDER_VARIABLE])
 
 
 class InstalledCode:
@@ -39,19 +42,31 @@ class InstalledCode:
     The shadowed modules may be the user's edited files, or another run's copy. They are restored on exit.
     """
 
-    def __init__(self, bundle: Bundle, spec: Spec, in_place: Path | None = None) -> None:
-        """The files are copied to a temporary folder, unless `in_place` names a folder that already holds them."""
+    def __init__(
+        self, bundle: Bundle, spec: Spec, in_place: Path | None = None, data: Mapping[str, Path] | None = None
+    ) -> None:
+        """The files are copied to a temporary folder, unless `in_place` names a folder that already holds them.
+
+        The `data` files are linked into that folder, so that the code finds them where they are in the project.
+        """
         scratch = Path(tempfile.mkdtemp(prefix="kuberl-"))
         atexit.register(shutil.rmtree, scratch, ignore_errors=True)
         self.folder = in_place or scratch / "code"
         if in_place is None:
             self.folder.mkdir()
-            for name, data in bundle.items():
+            for name, content in {**bundle, **(data or {})}.items():
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (self.folder / name).write_bytes(data)
+                if isinstance(content, Path):
+                    (self.folder / name).symlink_to(content)
+                else:
+                    (self.folder / name).write_bytes(content)
         _install_requirements(spec.code.requirements if spec.code else [], self.folder / "wheels", scratch / "packages")
         importlib.invalidate_caches()
         self._paths, self._names = [str(self.folder), str(scratch / "packages")], _top_level_modules(bundle)
+        # Some projects import src itself as a package. Its modules must not shadow installed ones.
+        if (self.folder / SOURCE_FOLDER).is_dir() and SOURCE_FOLDER not in named_modules(spec):
+            self._paths.insert(1, str(self.folder / SOURCE_FOLDER))
+            self._names |= _top_level_modules({name.removeprefix(f"{SOURCE_FOLDER}/"): b"" for name in bundle})
         # The modules that are swapped out of sys.modules: this code's while inactive, and the shadowed ones while
         # active.
         self._set_aside: dict[str, ModuleType] = {}
@@ -102,7 +117,7 @@ def _top_level_modules(bundle: Bundle) -> set[str]:
         return other is None or other.origin is None
 
     names = {file.partition("/")[0].removesuffix(".py") for file in bundle if file.endswith(".py")}
-    return set(filter(is_ours, names - sys.stdlib_module_names - _NEVER_REPLACED))
+    return set(filter(is_ours, names - sys.stdlib_module_names - OUR_MODULES))
 
 
 def _install_requirements(requirements: Sequence[str], wheels: Path, target: Path) -> None:

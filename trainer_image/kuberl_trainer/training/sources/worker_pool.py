@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 
 from kuberl_trainer.agents.base import Agent
@@ -9,6 +10,8 @@ from kuberl_trainer.core.arrays import Arrays
 from kuberl_trainer.core.stages import Stage
 from kuberl_trainer.environments import kind_of
 from kuberl_trainer.interfaces import Batch
+from kuberl_trainer.system.code import bundle, data
+from kuberl_trainer.system.code.install import installed_folder
 from kuberl_trainer.training.faults import Faults
 from kuberl_trainer.training.launch import Launch
 from kuberl_trainer.training.monitor import Monitor
@@ -36,7 +39,8 @@ class WorkerPool:
 
         self._inline: InlineWorker | None = None
         with ExitStack() as processes, ExitStack() as connections:
-            server = connections.enter_context(closing(Server(launch.grpc_address, launch.credential, welcome)))
+            server = Server(launch.grpc_address, launch.credential, welcome, _piece_reader(code, monitor))
+            connections.enter_context(closing(server))
             expected, report = launch.expected_workers, faults.environment_error
             self._collector = Collector(server.events, policy, agent, expected, monitor, report)
             address, child_count = f"127.0.0.1:{server.port}", 0
@@ -71,3 +75,17 @@ class WorkerPool:
     def close(self) -> None:
         with self._processes:
             self.stop()
+
+
+def _piece_reader(code: bytes | None, monitor: Monitor) -> Callable[[str], Iterable[bytes]]:
+    """Reads the pieces that workers ask for from the trainer's own copy of the data files."""
+    places = data.Index.of(bundle.unpack(code, "the run's code")).places() if code else {}
+
+    def read(digest: str) -> Iterable[bytes]:
+        if digest not in places:
+            return ()
+        monitor.pause_progress_deadline()  # A trainer whose workers are still fetching the data has not stalled.
+        name, offset = places[digest]
+        return data.read_piece(installed_folder() / name, offset)
+
+    return read

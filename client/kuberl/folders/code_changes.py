@@ -1,0 +1,82 @@
+"""Decides whether the code has changed since a run began. Only files that the run can use count."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from kuberl.folders.user_code import IGNORE_FILE, TRACKER_FOLDERS, is_ignored_by_default
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import Spec
+from kuberl_api.sweep import SweepSpec
+from kuberl_trainer.run_folder.checkpoints import list_checkpoints
+from kuberl_trainer.run_folder.outside_code import changed_outside_code
+from kuberl_trainer.stores.base import Store
+from kuberl_trainer.system.code.bundle import Bundle
+from kuberl_trainer.system.code.data import Index, fingerprints
+from kuberl_trainer.system.code.usage import Usage
+
+log = logging.getLogger("kuberl_trainer.local")
+
+_NAMES_SHOWN = 5
+
+
+def changed_files(stored: Bundle, current: Bundle, spec: Spec | SweepSpec) -> list[str]:
+    """The names of the code and data files that were edited or removed."""
+    before, now = fingerprints(stored), fingerprints(current)
+    changed = [name for name in before if now.get(name) != before[name]]
+    # KubeRL 0.1 stored notebooks and trackers' files, which are no longer gathered.
+    changed = [name for name in changed if name in now or not _is_left_out(name) or name in Index.of(stored).files]
+    # The stored code may be only a list of names. An edited file can change the imports, but is reported itself.
+    return _usable(changed, dict.fromkeys(before, b"") | current | stored, spec)
+
+
+def code_for_run(
+    store: Store, stored: Bundle | None, current: Bundle | None, resume: bool, spec: Spec
+) -> Bundle | None:
+    if not resume and list_checkpoints(store):
+        check_for_changes(stored, current, spec, store.location, [store])
+    return stored if current is None else current
+
+
+def check_for_changes(
+    stored: Bundle | None, current: Bundle | None, spec: Spec | SweepSpec, location: str, runs: Iterable[Store]
+) -> None:
+    """Refuses edited or removed files. New files only get a warning, since they are often a run's output."""
+    if stored is None or current is None:
+        stored = current = {}
+    if changed := changed_files(stored, current, spec):
+        advice = f" List files that are not code in {IGNORE_FILE}, beside the manifest."
+        is_data = set(changed) <= Index.of(stored).files.keys()
+        raise _refusal("data" if is_data else "code", location, changed, "" if is_data else advice)
+    if changed := next(filter(None, map(changed_outside_code, runs)), []):
+        raise _refusal("code", location, changed, " The run imports this code from outside its own folder.")
+    if added := _usable(sorted(fingerprints(current).keys() - fingerprints(stored).keys()), current, spec):
+        log.warning(
+            "Files were added to the code since %s was started: %s. Any further training runs with them. "
+            "Use --fresh to train with them from the start, or list them in %s if they are not code.",
+            *(location, _first_few(added), IGNORE_FILE),
+        )
+
+
+def _usable(names: list[str], code: Bundle, spec: Spec | SweepSpec) -> list[str]:
+    if not names:
+        return []
+    usage, data = Usage(code, spec.to_json()), Index.of(code).files
+    return [name for name in names if name in data or usage.can_use(name)]
+
+
+def _is_left_out(name: str) -> bool:
+    in_a_trackers_folder = TRACKER_FOLDERS.intersection(PurePosixPath(name).parent.parts)
+    return is_ignored_by_default(name) or bool(in_a_trackers_folder)
+
+
+def _refusal(what: str, location: str, changed: list[str], advice: str) -> InputError:
+    return InputError(
+        f"the {what} has changed since {location} was started: {_first_few(changed)}. "
+        f"Add --resume to continue with the new {what}, or --fresh to move that run aside and start again.{advice}"
+    )
+
+
+def _first_few(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more

@@ -1,0 +1,79 @@
+"""The code and data of a trainer in a pod: the run's own copy, or else the ConfigMap and what was uploaded with it."""
+
+import logging
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from kuberl_api.errors import InputError
+from kuberl_api.experiment import Spec
+from kuberl_trainer.run_folder.data import PIECES, pieces_in, stored_pieces
+from kuberl_trainer.stores.base import Store
+from kuberl_trainer.system.code.bundle import Bundle, from_config_map
+from kuberl_trainer.system.code.data import UPLOADED_CODE_INDEX, Index, assemble, checked_piece, fingerprints
+from kuberl_trainer.system.interruption import Interruption
+from kuberl_trainer.training.monitor import Monitor
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 1.0
+
+
+class UploadInterruptedError(Exception):
+    """The trainer was told to stop while it waited for its upload."""
+
+
+class PodCode:
+    def __init__(
+        self, spec: Spec, mount: Path, store: Store, upload: Store, scratch: Path, monitor: Monitor, stop: Interruption
+    ) -> None:
+        self._spec, self._mount, self._store, self._upload = spec, mount, store, upload
+        self._scratch, self._monitor, self._stop = scratch, monitor, stop
+
+    def choose(self, stored: Bundle | None) -> Bundle | None:
+        """Returns the code to run, once its data files are whole in the scratch folder."""
+        code = self._submitted() if stored is None else stored
+        if code and (index := Index.of(code)).folder is None:
+            assemble(index, self._piece_of_the_run, self._scratch)
+        return code
+
+    def _submitted(self) -> Bundle | None:
+        if self._spec.code is None:
+            return None
+        code = from_config_map(self._mount, self._spec) if self._spec.code.config_map else {}
+        names = fingerprints(code)
+        for pattern in self._spec.code.data or ():
+            # This is looser than the glob that chose the files, so it never refuses what `kuberl submit` sent.
+            loose = Path(pattern).as_posix().replace("**/", "*").removeprefix(".") + "*"
+            if not any(fnmatchcase(name.removeprefix("."), loose) for name in names):
+                raise InputError(
+                    f"spec.code.data: no file matches {pattern}. Only `kuberl submit` sends data files, along with "
+                    "the code beside the manifest. With kubectl, mount them from a volume and leave code.data out."
+                )
+        if UPLOADED_CODE_INDEX not in code:
+            return code
+        data, sources = Index.of(code), Index.of(code, UPLOADED_CODE_INDEX)
+        self._wait_for({*data.places(), *sources.places()})
+        # The run folder gets its own copy of a sweep's data, so that it can be fetched and evaluated by itself.
+        uploaded, places = pieces_in(self._upload), data.places()
+        for digest in places.keys() - stored_pieces(self._store):
+            self._monitor.pause_progress_deadline()
+            self._store.put(PIECES + digest, checked_piece(uploaded, digest, places[digest][0]))
+        del code[UPLOADED_CODE_INDEX]
+        return code | {
+            name: b"".join(checked_piece(uploaded, digest, name) for digest in file.pieces)
+            for name, file in sources.files.items()
+        }
+
+    def _wait_for(self, digests: set[str]) -> None:
+        while not digests <= stored_pieces(self._upload):
+            if not self._monitor.awaits_upload:
+                log.info("Waiting for `kuberl submit` to upload the code and data")
+            self._monitor.awaits_upload, self._monitor.store_error = True, None
+            self._monitor.pause_progress_deadline()
+            if self._stop.wait(_POLL_SECONDS):
+                raise UploadInterruptedError
+        self._monitor.awaits_upload = False
+
+    def _piece_of_the_run(self, digest: str) -> bytes | None:
+        self._monitor.pause_progress_deadline()
+        return pieces_in(self._store)(digest)
