@@ -64,6 +64,8 @@ class LiveReport(Report):
     last_error: Text | None = Field(None, max_length=MAX_MESSAGE_LENGTH)
     # Set while the data store cannot be written and the trainer keeps retrying.
     store_error: Text | None = Field(None, max_length=MAX_MESSAGE_LENGTH)
+    # True until `kuberl submit` has uploaded all of the code and data.
+    awaits_upload: bool = False
 
 
 class Outcome(Report):

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from kuberl.folders import output_folder, user_code
+from kuberl.folders import code_changes, output_folder, user_code
 from kuberl.local.job import Finish, Job
 from kuberl.local.variables import adopt_variables
 from kuberl.terminal import display
@@ -42,7 +42,7 @@ def local_launch(
         credential=Credential(secrets.token_hex(32)),
         local_workers=1 if debug else max(1, spec.workers.replicas),
         debug=debug,
-        choose_code=lambda stored: user_code.code_for_run(store, stored, code, resume),
+        choose_code=lambda stored: code_changes.code_for_run(store, stored, code, resume, spec),
         replaces_code=resume and code is not None,
         code_in_place=folder.resolve() if debug and code and (folder / next(iter(code))).exists() else None,
     )

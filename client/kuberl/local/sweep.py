@@ -7,7 +7,7 @@ import shutil
 import time
 from pathlib import Path
 
-from kuberl.folders import output_folder, user_code
+from kuberl.folders import code_changes, output_folder, user_code
 from kuberl.folders.markers import BEST_MANIFEST, SWEEP_MANIFEST, is_sweep_folder
 from kuberl.folders.sweep_record import SweepRecord
 from kuberl.local.job import Finish, Job
@@ -36,7 +36,7 @@ def run_sweep(sweep: RLSweep, job: Job) -> Finish:
     code = user_code.folder_code(file.parent, user_code.spec_for_code(file.parent, sweep.spec))
     with output_folder.locked(FolderStore(folder)) as lock:
         record = _open_record(sweep, folder, job.fresh)
-        _store_code(code, folder, job.resume or not any(folder.glob("trials/*/checkpoints/*")))
+        _store_code(code, sweep.spec, folder, job.resume or not any(folder.glob("trials/*/checkpoints/*")))
         job.interruption.listen()
         _Runner(record, file, folder, lock, job.display).run(job.interruption)
         send_the_rest(record, folder, job.interruption)
@@ -90,14 +90,14 @@ def _open_record(sweep: RLSweep, folder: Path, fresh: bool) -> SweepRecord:
     return record
 
 
-def _store_code(code: Bundle | None, folder: Path, may_change: bool) -> None:
+def _store_code(code: Bundle | None, spec: SweepSpec, folder: Path, may_change: bool) -> None:
     """Stores a copy of the code, so that all trials run the same code even if the user edits it meanwhile."""
     store = FolderStore(folder / "code")
     stored = {key: store.get(key) or b"" for key in store.list()}
+    if not may_change:
+        code_changes.check_for_changes(stored, code, spec, str(folder), map(FolderStore, folder.glob("trials/*/")))
     if code is None or code == stored:
         return
-    if not may_change:
-        user_code.check_for_changes(stored, code, str(folder))
     shutil.rmtree(folder / "code", ignore_errors=True)
     for name, data in code.items():
         store.put(name, data)

@@ -18,9 +18,8 @@ from kuberl_trainer.filters.image_layouts import with_recorded_layout
 from kuberl_trainer.interfaces import Problem
 from kuberl_trainer.run_folder.attempts import steps_once_checkpointed
 from kuberl_trainer.run_folder.checkpoints import load_checkpoint
-from kuberl_trainer.run_folder.code import read_code
+from kuberl_trainer.run_folder.code import install_stored_code
 from kuberl_trainer.stores.base import Store
-from kuberl_trainer.system.code.install import InstalledCode
 from kuberl_trainer.system.code.setup import run_setup
 from kuberl_trainer.training.start import check_fit
 
@@ -42,8 +41,7 @@ class StoredRun:
 
     def users_code(self, for_the_environment: bool) -> AbstractContextManager[object]:
         adopt_variables(self.spec)
-        code = read_code(self._store)
-        return nullcontext() if code is None else InstalledCode(code, self.spec)
+        return install_stored_code(self._store, self.spec, needs_data=for_the_environment) or nullcontext()
 
 
 class Trained(StoredRun):

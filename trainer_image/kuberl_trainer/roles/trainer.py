@@ -23,6 +23,8 @@ from kuberl_trainer.run_folder import description
 from kuberl_trainer.run_folder.attempts import Attempt, Origin, read_result
 from kuberl_trainer.run_folder.checkpoints import list_checkpoints
 from kuberl_trainer.run_folder.code import read_code, write_code
+from kuberl_trainer.run_folder.data import data_files
+from kuberl_trainer.run_folder.outside_code import record_outside_code
 from kuberl_trainer.run_folder.writer import Writer
 from kuberl_trainer.stores.base import StoreError, StoreRefusedError
 from kuberl_trainer.system import logs
@@ -91,7 +93,8 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
     if stored := stored_start(launch, spec):
         spec = with_recorded_layout(spec, stored.snapshot.components)
     if code is not None:
-        installed = stack.enter_context(InstalledCode(code, spec, launch.code_in_place))
+        data = data_files(launch.store, code, scratch=launch.data_scratch)
+        installed = stack.enter_context(InstalledCode(code, spec, launch.code_in_place, data))
         if launch.works_in_code_folder:
             os.chdir(installed.folder)
     updates = stored.snapshot.progress.updates if stored else 0
@@ -115,6 +118,7 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
     stages = agent.problem.filters.stages
     attempt.publish(run_folder.NETWORK, description.network_text(stages, start.snapshot.weights))
     log.info("Attempt %d of %s, in %s", attempt.number, monitor.run.name, launch.store.location)
+    record_outside_code(attempt, code, spec)
     for stage in stages:
         log.info("%s", stage)
     stack.enter_context(tracking)

@@ -10,7 +10,7 @@ EXPERIMENT = "experiment.yaml"
 NETWORK = "network.txt"
 RESULT = "result.json"
 FILES = (EXPERIMENT, NETWORK, RESULT)
-FOLDERS = ("attempts/", "checkpoints/", "code/", "errors/", "logs/", "metrics/", "tensorboard/")
+FOLDERS = ("attempts/", "checkpoints/", "code/", "code-data/", "errors/", "logs/", "metrics/", "tensorboard/")
 
 
 class SupersededError(Exception):

@@ -25,6 +25,7 @@ class Monitor:
         self._deadline_pauses = 0
         self.last_error: str | None = None
         self.store_error: str | None = None
+        self.awaits_upload = False
 
     @contextmanager
     def timing(self, phase: str) -> Iterator[None]:
@@ -56,4 +57,5 @@ class Monitor:
             activity=sum(list(self.worker_steps.values())) + self.run.updates + self._deadline_pauses,
             last_error=last_error,
             store_error=store_error,
+            awaits_upload=self.awaits_upload,
         )
