@@ -1,4 +1,4 @@
-"""A stand-in for the API server, on loopback: it keeps objects, and its `exec` runs the real reader as a process.
+"""A stand-in for the API server, on loopback: it keeps objects, and its `exec` runs the real reader or receiver as a process.
 
 What only a real one can judge, such as rights, admission and validation, is tested in tests/cluster.
 """
@@ -14,7 +14,8 @@ from datetime import datetime
 
 from aiohttp import web
 
-from tests.support.forked_reader import start_reader
+from kuberl_api.pod_contract import RECEIVER_COMMAND
+from tests.support.forked_reader import start_reader, start_receiver
 from tests.support.servers import LOOPBACK, clean_environment
 
 _PAGE_SIZE = 2
@@ -141,8 +142,11 @@ class ApiServer:
         await websocket.prepare(request)
         ours, theirs = socket.socketpair()
         with theirs:
-            settings, folder = request.query.getall("command")[-2:]
-            process = start_reader(theirs, settings, folder, self.volume, clean_environment() | self.variables)
+            command = request.query.getall("command")
+            if tuple(command) == RECEIVER_COMMAND:
+                process = start_receiver(theirs, self.volume)
+            else:
+                process = start_reader(theirs, *command[-2:], self.volume, clean_environment() | self.variables)
         stdout, stdin = await asyncio.open_connection(sock=ours)
 
         async def pass_on(left):

@@ -83,6 +83,7 @@ CASES = [
     good(
         "action-filters", filters="{action: [{restrict: {low: 0, high: [1, 2.5]}}, {map: {actions: [1, [2], {a: 3}]}}]}"
     ),
+    good("data", code="{data: ['data/*.csv', ./a..b, ..c]}"),
     good("code", code="{configMap: mine, requirements: ['scipy>=1.10']}"),
     good("rainbow", agent="{dqn: {noisy: {}, categorical: {low: 0}, replay: {prioritized: {}}}}"),
     good("td3", agent="{td3: {targetUpdate: {every: {steps: 5}}, exploration: {ornsteinUhlenbeck: {}}}}"),
@@ -138,6 +139,8 @@ CASES = [
     ),
     bad("key-inside-a-filter", "It goes beside the filter", filters="{observation: [{normalize: {key: a}}]}"),
     bad("clip-upside-down", "low cannot be above high", filters="{reward: [{clip: {low: 1, high: 0}}]}"),
+    bad("data-above", "below the manifest's folder", code="{data: [../prices.csv]}"),
+    bad("data-absolute", "below the manifest's folder", code="{data: [/data/prices.csv]}"),
     bad("pip-option", "spec.code.requirements[0]", code="{requirements: ['--index-url=x']}"),
     bad("keras-and-convolutions", "it replaces them", network="{custom: {entryPoint: 'a:b'}, convolutions: []}"),
     bad("replay-under-a-batch", "replay.capacity must hold", agent="{sac: {replay: {capacity: 100}}}"),

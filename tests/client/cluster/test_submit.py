@@ -92,8 +92,9 @@ def test_a_finished_experiment_takes_no_edit_but_its_time_to_live(cluster, comma
 
 
 def test_what_is_refused_leaves_nothing_in_the_cluster(cluster, command):
-    large = project({"mine.py": "", "levels.bin": random.Random(0).randbytes(2**20)}, environment=MINE)
-    assert "holds 1,024 KiB. The largest: levels.bin (1,024 KiB)" in command("submit", large, status=2)
+    large = project({"mine.py": "", "levels.bin": random.Random(0).randbytes(2**21)}, environment=MINE)
+    for small in ("dataStore.volume.size", "workers.resources.limits.ephemeral-storage"):
+        assert f"{small}: 1Mi cannot hold" in command("submit", large, "--set", f"spec.{small}=1Mi", status=2)
     shutil.rmtree(large.parent)
     assert "spec.initFrom.run" in command("submit", project({}, initFrom={"run": "runs/first"}), status=2)
     assert "-n says b" in command("submit", project({}), "--set", "metadata.namespace=a", "-n", "b", status=2)

@@ -33,12 +33,17 @@ def pieces_in(store: Store) -> PieceSource:
     return lambda digest: store.get(PIECES + digest)
 
 
+def holds_the_data(store: Store, index: Index) -> bool:
+    """A run that began on a cluster still has its pieces after it has been resumed locally."""
+    return index.folder is None or index.places().keys() <= stored_pieces(store)
+
+
 def data_files(store: Store, code: Bundle, need: Need = Need.UNCHANGED, scratch: Path | None = None) -> dict[str, Path]:
     """The path of each data file on this machine. Pieces are joined in `scratch`, or in a temporary folder."""
     index = Index.of(code)
     if not index.files:
         return {}
-    if index.folder is not None:
+    if not holds_the_data(store, index):
         return {name: path for name in index.files if (path := _find(store, index, name, need))}
     if scratch is None:
         scratch = Path(tempfile.mkdtemp(prefix="kuberl-"))

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
-from kuberl_trainer.run_folder.data import PIECES, pieces_in, stored_pieces
+from kuberl_trainer.run_folder.data import PIECES, holds_the_data, pieces_in, stored_pieces
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.system.code.bundle import Bundle, from_config_map
-from kuberl_trainer.system.code.data import UPLOADED_CODE_INDEX, Index, assemble, checked_piece, fingerprints
+from kuberl_trainer.system.code.data import DATA_INDEX, UPLOADED_CODE_INDEX, Index, assemble, checked_piece, fingerprints
 from kuberl_trainer.system.interruption import Interruption
 from kuberl_trainer.training.monitor import Monitor
 
@@ -32,9 +32,22 @@ class PodCode:
     def choose(self, stored: Bundle | None) -> Bundle | None:
         """Returns the code to run, once its data files are whole in the scratch folder."""
         code = self._submitted() if stored is None else stored
-        if code and (index := Index.of(code)).folder is None:
-            assemble(index, self._piece_of_the_run, self._scratch)
+        if stored and not holds_the_data(self._store, Index.of(stored)):
+            code = self._with_submitted_data(stored)
+        assemble(Index.of(code or {}), self._piece_of_the_run, self._scratch)
         return code
+
+    def _with_submitted_data(self, stored: Bundle) -> Bundle:
+        """A run that began on a laptop has stored its code, but only the checksums of its data."""
+        submitted, wanted = self._submitted() or {}, Index.of(stored).files
+        sent = fingerprints(submitted)
+        if changed := [name for name in wanted if sent.get(name) != wanted[name]]:
+            raise InputError(
+                f"spec.code.data: {changed[0]} is not the file that this run has trained with so far. "
+                "Submit the same data, or choose another runId."
+            )
+        code = {name: content for name, content in stored.items() if name != DATA_INDEX}
+        return code | {name: submitted[name] for name in (DATA_INDEX, *wanted) if name in submitted}
 
     def _submitted(self) -> Bundle | None:
         if self._spec.code is None:

@@ -1,0 +1,17 @@
+# Create the prices first, with `python examples/battery/scripts/make_prices.py`.
+apiVersion: kuberl.dev/v1alpha1
+kind: RLExperiment
+metadata: {name: battery}
+spec:
+  code: {data: [data/prices.csv]}
+  environment:
+    entryPoint: battery.env:Battery
+    kwargs: {period: train}
+  filters:
+    observation: [{normalize: {}}]
+    reward: [{normalize: {}}]
+  agent: {ppo: {discount: 0.98, minibatchSize: 256, learningRate: 2e-3, schedules: {learningRate: {to: 0}}}}
+  evaluation:
+    episodes: 50
+    environment: {kwargs: {period: test}}  # The last two years, which training never sees.
+  stop: {steps: 100000}

@@ -1,0 +1,1 @@
+"""A battery that trades on the electricity market."""
