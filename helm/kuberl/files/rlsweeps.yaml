@@ -3625,6 +3625,20 @@ spec:
                           maxLength: 256
                           pattern: ^[A-Za-z0-9][ -~]*$
                         maxItems: 64
+                      data:
+                        description: Large files that your code reads, as paths or patterns below the manifest's
+                          folder, such as data/*.csv. `kuberl submit` uploads them with the code. A local run records
+                          their checksums, and reads them where they are.
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 256
+                        maxItems: 64
+                    x-kubernetes-validations:
+                    - rule: '!has(self.data) || self.data.all(p, !p.matches(r''^/|(^|/)[.][.](/|$)''))'
+                      message: data must be paths below the manifest's folder; for a file elsewhere, put a symbolic
+                        link there
                   setup:
                     description: Functions that every process calls once when it starts, for example to register
                       an environment.
