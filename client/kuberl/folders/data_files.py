@@ -39,7 +39,9 @@ def index_data(folder: Path, sizes: dict[str, int], code_bytes: int) -> Index:
             f"{MAX_TOTAL_BYTES // 2**20:,} MiB. The largest file is {largest}. {_MOUNT_ADVICE}"
         )
     try:
-        return Index(files={name: fingerprint_of(folder / name) for name in sorted(sizes)}, folder=str(folder.resolve()))
+        return Index(
+            files={name: fingerprint_of(folder / name) for name in sorted(sizes)}, folder=str(folder.resolve())
+        )
     except OSError as error:
         raise InputError(f"spec.code.data: cannot read {error.filename}: {error.strerror}") from None
 

@@ -1,11 +1,15 @@
 """What every store promises."""
 
+import io
 import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from kuberl_trainer.roles.receiver import receive
+from kuberl_trainer.run_folder.data import data_files
 from kuberl_trainer.stores import open_location, open_store
+from kuberl_trainer.system.code.data import DATA_INDEX, PIECE_BYTES, Fingerprint, Index
 
 # More than one of S3's parts, and several of Redis's pieces.
 LARGE = 6 * 2**20 + 1
@@ -35,6 +39,15 @@ def store(open_folder):
 def test_a_new_folder_is_empty(store):
     store.delete("a/b")
     assert (store.get("a/b"), store.list(), store.list("a/")) == (None, [], [])
+
+
+def test_an_upload_arrives_whole_and_a_piece_that_was_cut_short_is_not_stored(store, tmp_path):
+    content = random.Random(0).randbytes(PIECE_BYTES + 3)
+    pieces = (content[:PIECE_BYTES], content[PIECE_BYTES:])
+    sent = b"".join(b'{"size": %d}\n%b' % (len(piece), piece) for piece in pieces) + b'{"size": 9}\ncut'
+    receive(store, io.BytesIO(sent), io.BytesIO(), lambda: None)
+    code = {DATA_INDEX: Index(files={"a": Fingerprint.of_bytes(content)}).encode()}
+    assert (data_files(store, code, scratch=tmp_path)["a"].read_bytes(), len(store.list())) == (content, 2)
 
 
 def test_each_value_replaces_the_last_whatever_their_sizes(store):

@@ -67,7 +67,9 @@ def _launch(experiment: RLExperiment, credential: Credential, interruption: Inte
 
     store, scratch = run_store(experiment), Path(tempfile.gettempdir())
     monitor = Monitor(Run(experiment.metadata.name, store.location))
-    code = PodCode(spec, Path(pod_contract.CODE_FOLDER), store, upload_store(experiment), scratch, monitor, interruption)
+    code = PodCode(
+        spec, Path(pod_contract.CODE_FOLDER), store, upload_store(experiment), scratch, monitor, interruption
+    )
     own_workers = 0 if spec.workers.replicas else 1
     address = f"[::]:{pod_contract.GRPC_PORT}"  # gRPC falls back to IPv4 by itself.
     launch = Launch(

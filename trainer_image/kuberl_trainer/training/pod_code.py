@@ -9,7 +9,14 @@ from kuberl_api.experiment import Spec
 from kuberl_trainer.run_folder.data import PIECES, holds_the_data, pieces_in, stored_pieces
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.system.code.bundle import Bundle, from_config_map
-from kuberl_trainer.system.code.data import DATA_INDEX, UPLOADED_CODE_INDEX, Index, assemble, checked_piece, fingerprints
+from kuberl_trainer.system.code.data import (
+    DATA_INDEX,
+    UPLOADED_CODE_INDEX,
+    Index,
+    assemble,
+    checked_piece,
+    fingerprints,
+)
 from kuberl_trainer.system.interruption import Interruption
 from kuberl_trainer.training.monitor import Monitor
 
