@@ -41,6 +41,7 @@ nav:
           - guides/speed-up.md
       - Environments and networks:
           - guides/own-environment.md
+          - guides/project-layout.md
           - guides/configure-an-environment.md
           - guides/vector-environments.md
           - guides/unity.md
