@@ -7,6 +7,9 @@ spec:
   environment:
     entryPoint: battery.env:Battery
     kwargs: {period: train}
+    resetOptions: {wear: 10}
+  curriculum:  # The agent first learns to trade, and then which trades are worth the battery's wear.
+    - {resetOptions: {wear: 0}, until: {meanReturn: 800, overEpisodes: 20}}
   filters:
     observation: [{normalize: {}}]
     reward: [{normalize: {}}]

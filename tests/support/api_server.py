@@ -1,4 +1,4 @@
-"""A stand-in for the API server, on loopback: it keeps objects, and its `exec` runs the real reader or receiver as a process.
+"""A stand-in for the API server, on loopback: it keeps objects, and its `exec` runs the real reader or receiver.
 
 What only a real one can judge, such as rights, admission and validation, is tested in tests/cluster.
 """

@@ -1,6 +1,8 @@
 """Finds and hashes the files that `spec.code.data` names in the manifest's folder."""
 
+import functools
 import glob
+import itertools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -48,6 +50,8 @@ def index_data(folder: Path, sizes: dict[str, int], code_bytes: int) -> Index:
 
 def _matches(folder: Path, pattern: str) -> Iterator[str]:
     """A folder stands for all the files below it. As in a shell, a wildcard matches no hidden file."""
-    for match in glob.iglob(pattern, root_dir=folder, recursive=True):
-        below = glob.iglob(f"{glob.escape(match)}/**", root_dir=folder, recursive=True)
-        yield from (os.path.normpath(name) for name in (match, *below) if (folder / name).is_file())
+    # Path.glob would match hidden files, and its ** follows no symbolic link.
+    find = functools.partial(glob.iglob, root_dir=folder, recursive=True)
+    for match in find(pattern):
+        names = itertools.chain([match], find(f"{glob.escape(match)}/**"))
+        yield from (os.path.normpath(name) for name in names if (folder / name).is_file())

@@ -68,7 +68,12 @@ def test_code_from_outside_is_named_and_an_edit_to_it_is_noticed(tmp_path, monke
     files = {"far/__init__.py": "", "far/physics.py": "from . import units", "far/units.py": "", "far/cli.py": ""}
     write(tmp_path / "library", files)
     monkeypatch.syspath_prepend(tmp_path / "library")
-    store, code = FolderStore(tmp_path / "run"), {"shop/env.py": b"import numpy, kuberl\nfrom far.physics import g"}
+    write(tmp_path / "target", {"pinned/__init__.py": "", "pinned-1.0.dist-info/METADATA": ""})
+    monkeypatch.syspath_prepend(tmp_path / "target")
+    store, code = (
+        FolderStore(tmp_path / "run"),
+        {"shop/env.py": b"import numpy, kuberl, pinned\nfrom far.physics import g"},
+    )
     with caplog.at_level(logging.INFO, "kuberl_trainer"):
         record_outside_code(Attempt(store, None), code, SPEC)
     assert [message.partition(",")[0] for message in caplog.messages] == [

@@ -10,6 +10,7 @@ from kuberl_trainer.run_folder.attempts import Attempt, attempts_with
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.system.code.bundle import Bundle
 from kuberl_trainer.system.code.data import digest_of
+from kuberl_trainer.system.code.install import installed_folder, is_installed
 from kuberl_trainer.system.code.usage import Usage
 
 log = logging.getLogger(__name__)
@@ -19,6 +20,8 @@ _RECORD = "outside-code.json"
 
 def record_outside_code(attempt: Attempt, code: Bundle | None, spec: Spec) -> None:
     files = Usage(code or {}, spec.to_json()).outside
+    if is_installed():  # The code may have added one of its own folders to sys.path.
+        files = {module: path for module, path in files.items() if not path.is_relative_to(installed_folder())}
     if files or attempts_with(attempt.store, _RECORD):
         checksums = {str(path): digest_of(path.read_bytes()) for path in files.values()}
         attempt.put(f"attempts/{attempt.name}/{_RECORD}", json.dumps(checksums).encode())

@@ -1,4 +1,4 @@
-"""One week of trading with a 4 MWh battery, which can buy or sell 1 MWh each hour. The reward is the profit in euros."""
+"""One week of trading with a 4 MWh battery, which buys or sells 1 MWh an hour. The reward is the profit in euros."""
 
 import gymnasium
 import numpy as np

@@ -54,7 +54,8 @@ class InstalledCode:
         self.folder = in_place or scratch / "code"
         if in_place is None:
             self.folder.mkdir()
-            for name, content in {**bundle, **(data or {})}.items():
+            files: dict[str, bytes | Path] = {**bundle, **(data or {})}
+            for name, content in files.items():
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
                 if isinstance(content, Path):
                     (self.folder / name).symlink_to(content)

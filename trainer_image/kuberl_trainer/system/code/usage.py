@@ -128,7 +128,7 @@ class Usage:
 
     def _follow_outside(self, module: str) -> None:
         path = _source_file(module)
-        if path and not {"site-packages", "dist-packages"} & set(path.parts) and len(self.outside) < MAX_FILES:
+        if path and not _is_installed_normally(module, path) and len(self.outside) < MAX_FILES:
             self.outside[module] = path.absolute()
             package = module if path.name == "__init__.py" else module.rpartition(".")[0]
             self._sources.append((package, path.read_bytes()))
@@ -152,6 +152,14 @@ def _source_file(module: str) -> Path | None:
     for folder in (found.submodule_search_locations or ()) if rest else ():
         candidates += [Path(folder, *rest, "__init__.py"), Path(folder, *rest[:-1], f"{rest[-1]}.py")]
     return next((path for path in candidates if path.suffix == ".py" and path.is_file()), None)
+
+
+def _is_installed_normally(module: str, path: Path) -> bool:
+    """`pip install --target`, which also installs code.requirements, leaves a .dist-info folder beside a package."""
+    if {"site-packages", "dist-packages"} & set(path.parts):
+        return True
+    depth = module.count(".") + (path.name == "__init__.py")
+    return any(any(root.glob("*.dist-info")) for root in path.parents[depth : depth + 1])
 
 
 def _strings_in(value: Any) -> Iterator[str]:
