@@ -17,4 +17,5 @@ spec:
   evaluation:
     episodes: 50
     environment: {kwargs: {period: test}}  # The last two years, which training never sees.
+    baselines: [{name: rule, entryPoint: "battery.rules:buy_low_sell_high"}]
   stop: {steps: 100000}

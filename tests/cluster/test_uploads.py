@@ -58,6 +58,8 @@ def test_the_battery_example_is_uploaded_beats_its_rule_and_is_evaluated_without
     result = json.loads((tmp_path / "run/result.json").read_text())
     scores = json.loads(kuberl("evaluate", "run", "--json", cwd=tmp_path).stdout)
     assert scores["meanReturn"] == pytest.approx(result["evaluationReturn"], rel=0.01)
+    assert result["evaluationReturn"] > 1.2 * result["baselines"]["rule"]["evaluationReturn"] > 0
+    assert result["curriculumStage"] == 1
 
 
 @pytest.mark.full

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kuberl_api.experiment import InitFrom, RLExperiment
+from kuberl_api.experiment import InitFrom, RLExperiment, Spec
+from kuberl_trainer.run_folder.data import data_files
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.system.code.bundle import Bundle
+from kuberl_trainer.system.code.install import InstalledCode
 from kuberl_trainer.system.interruption import Interruption
 from kuberl_trainer.transport.credential import Credential
 
@@ -43,6 +45,9 @@ class Launch:
     @property
     def expected_workers(self) -> int:
         return self.local_workers or self.experiment.spec.workers.replicas
+
+    def install(self, code: Bundle, spec: Spec) -> InstalledCode:
+        return InstalledCode(code, spec, self.code_in_place, data_files(self.store, code, scratch=self.data_scratch))
 
     def seconds_to_close_environments(self) -> float:
         seconds = self.experiment.spec.failure_policy.step_timeout_seconds
