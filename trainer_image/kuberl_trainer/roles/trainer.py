@@ -23,13 +23,11 @@ from kuberl_trainer.run_folder import description
 from kuberl_trainer.run_folder.attempts import Attempt, Origin, read_result
 from kuberl_trainer.run_folder.checkpoints import list_checkpoints
 from kuberl_trainer.run_folder.code import read_code, write_code
-from kuberl_trainer.run_folder.data import data_files
 from kuberl_trainer.run_folder.outside_code import record_outside_code
 from kuberl_trainer.run_folder.writer import Writer
 from kuberl_trainer.stores.base import StoreError, StoreRefusedError
 from kuberl_trainer.system import logs
 from kuberl_trainer.system.code import bundle
-from kuberl_trainer.system.code.install import InstalledCode
 from kuberl_trainer.system.code.setup import run_setup
 from kuberl_trainer.system.lazy_tensorflow import load_tensorflow
 from kuberl_trainer.system.leftovers import Leftovers
@@ -93,8 +91,7 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
     if stored := stored_start(launch, spec):
         spec = with_recorded_layout(spec, stored.snapshot.components)
     if code is not None:
-        data = data_files(launch.store, code, scratch=launch.data_scratch)
-        installed = stack.enter_context(InstalledCode(code, spec, launch.code_in_place, data))
+        installed = stack.enter_context(launch.install(code, spec))
         if launch.works_in_code_folder:
             os.chdir(installed.folder)
     updates = stored.snapshot.progress.updates if stored else 0

@@ -10,7 +10,6 @@ from kuberl_trainer.run_folder import description
 from kuberl_trainer.run_folder.attempts import Attempt, Origin, attempts_with
 from kuberl_trainer.run_folder.code import write_code
 from kuberl_trainer.system.code.bundle import Bundle
-from kuberl_trainer.system.code.install import InstalledCode
 from kuberl_trainer.training.baselines import Baselines
 from kuberl_trainer.training.evaluator_process import EvaluatorProcess
 from kuberl_trainer.training.faults import shorten
@@ -35,7 +34,7 @@ def with_new_baselines(
         return result
     with ExitStack() as stack:
         if code is not None:
-            installed = stack.enter_context(InstalledCode(code, spec, launch.code_in_place))
+            installed = stack.enter_context(launch.install(code, spec))
             if launch.works_in_code_folder:
                 stack.enter_context(chdir(installed.folder))
         _play(baselines, spec, launch, monitor)
