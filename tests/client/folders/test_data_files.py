@@ -7,12 +7,13 @@ import pytest
 
 from kuberl.folders.user_code import folder_code
 from kuberl_api.errors import InputError
+from kuberl_trainer.run_folder.code import install_stored_code
 from kuberl_trainer.run_folder.data import Need, data_files
 from kuberl_trainer.stores.folder import FolderStore
 from kuberl_trainer.system.code import bundle
 from kuberl_trainer.system.code.data import DATA_INDEX, MAX_TOTAL_BYTES, Index
 from tests.client.folders.test_user_code import write
-from tests.support.command import kuberl_here
+from tests.support.command import ROOT, kuberl_here
 from tests.support.manifest_cases import manifest
 from tests.support.training import TINY_PPO, spec_of
 
@@ -79,6 +80,11 @@ def test_edited_data_stops_training_and_deleted_data_spares_a_policy_that_does_n
     assert "reward.txt has changed since the run was started" in caplog.text
     shutil.rmtree(tmp_path / "data")
     assert data_files(store, code, Need.OPTIONAL) == {}
+
+
+def test_the_first_stored_format_of_data_files_still_opens():
+    code = install_stored_code(FolderStore(ROOT / "tests/fixtures/code-data-1"), spec_of(), needs_data=True)
+    assert (code.folder / "data/prices.csv").read_text() == "hour,price\n0,41.5\n"
 
 
 @pytest.mark.slow
