@@ -18,7 +18,7 @@ MEMBERS = {
     "OpenedRun": "evaluate export history manifest policy result",
     "OpenedSweep": "best history manifest result trials",
     "Replay": "__len__ add sample update_priorities",
-    "Run": "copy_checkpoint log stop",
+    "Run": "set_reset_options copy_checkpoint log stop",
     "TrainedPolicy": "act act_batch discrete_actions mean_and_std probabilities q_value q_values reset value",
 }
 # The attributes of objects that KubeRL hands to a user's code, by the object's name in the probe.
@@ -29,7 +29,7 @@ ATTRIBUTES = {
     "problem": "actions.choice_sizes actions.continuous_size actions.space observations.space spec",
     "run": "checkpoint ending.message ending.phase ending.reason episodes folder metrics name seconds steps updates "
     "checkpoint_is_final evaluation.infos evaluation.lengths evaluation.mean_return evaluation.returns "
-    "evaluation.steps manifest",
+    "evaluation.steps manifest curriculum_stage",
     "sample": "columns",
 }
 

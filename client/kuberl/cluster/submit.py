@@ -18,6 +18,7 @@ from kuberl.cluster.target import Target
 from kuberl.cluster.upload import Upload, check_room, send
 from kuberl.folders import user_code
 from kuberl.folders.code_changes import changed_files
+from kuberl.terminal.text import say
 from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import KIND, RLExperiment, Spec
@@ -77,7 +78,8 @@ def submit(manifest: RLExperiment | RLSweep, file: Path) -> Submitted:
                 f"spec.parameters: their values cannot change once a sweep has begun. {_new_name_advice(existing)}"
             )
 
-    code, config_map, upload = _code_to_send(api, spec, file.parent), None, None
+    code = None if _is_in_the_image(spec, file.parent, existing) else _code_to_send(api, spec, file.parent)
+    config_map, upload = None, None
     if code:
         map_name = existing and _run_spec(existing.spec).get("code", {}).get("configMap")
         content = _config_map_content(api, existing, map_name, spec) if existing and map_name else None
@@ -118,6 +120,17 @@ def submit(manifest: RLExperiment | RLSweep, file: Path) -> Submitted:
 def _run_spec(spec: Object) -> Object:
     inner: Object = spec.get("template", spec)
     return inner
+
+
+def _is_in_the_image(spec: Spec, folder: Path, existing: Experiment | None) -> bool:
+    """Whether a project with a src/ folder is taken from the pods' image, as it always was with KubeRL 0.1."""
+    if not user_code.is_only_in_src(folder, spec):
+        return False
+    if existing is not None:
+        return "code" not in _run_spec(existing.spec)
+    if spec.image:
+        say("The packages in src/ are taken from spec.image. To send them from here, add `code: {}`.", err=True)
+    return bool(spec.image)
 
 
 def _code_to_send(api: Api, spec: Spec, folder: Path) -> Bundle | None:

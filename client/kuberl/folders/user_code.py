@@ -42,7 +42,7 @@ def folder_code(folder: Path, spec: Spec) -> Bundle | None:
         try:
             code = _read(folder, but=data)
         except InputError as error:
-            if spec.code or not _is_installed_from_src(folder, spec):
+            if not _is_installed_from_src(folder, spec):
                 raise
             log.warning("The run uses your installed package, and keeps no copy of it, because %s", error)
             return None
@@ -66,10 +66,15 @@ def _modules_in(folder: Path, spec: Spec) -> list[str]:
     return [name for name in named_modules(spec) if (folder / f"{name}.py").is_file() or (folder / name).is_dir()]
 
 
+def is_only_in_src(folder: Path, spec: Spec) -> bool:
+    """KubeRL 0.1 did not look into src/, so it used the installed copy of such a project, whatever its folder held."""
+    return not spec.code and bool(_modules_in(folder / SOURCE_FOLDER, spec)) and not _modules_in(folder, spec)
+
+
 def _is_installed_from_src(folder: Path, spec: Spec) -> bool:
-    """KubeRL 0.1 did not look into src/, so such a project trained whatever else its folder held."""
-    in_src = _modules_in(folder / SOURCE_FOLDER, spec)
-    return bool(in_src) and not _modules_in(folder, spec) and all(map(importlib.util.find_spec, in_src))
+    return is_only_in_src(folder, spec) and all(
+        map(importlib.util.find_spec, _modules_in(folder / SOURCE_FOLDER, spec))
+    )
 
 
 def spec_for_code(folder: Path, sweep: SweepSpec) -> Spec:

@@ -64,6 +64,14 @@ def test_the_users_own_config_map_serves_if_the_module_is_not_beside_the_manifes
     assert cluster.all("rlexperiments")[0]["spec"]["code"] == {"configMap": "theirs"}
 
 
+@pytest.mark.parametrize(("code", "config_maps"), [({}, 0), ({"code": {}}, 1)])
+def test_a_src_folder_is_taken_from_the_users_own_image_unless_code_is_set(cluster, command, code, config_maps):
+    manifest = project({"src/mine.py": ""}, environment=MINE, image="theirs:1", **code)
+    assert ("taken from spec.image" in command("submit", manifest)) == (not config_maps)
+    assert "team/run unchanged" in command("submit", manifest)
+    assert len(cluster.all("configmaps")) == config_maps
+
+
 def test_submitting_again_applies_edits_but_refuses_changed_code(cluster, command):
     manifest = project({"mine.py": "one"}, environment=MINE)
     command("submit", manifest)

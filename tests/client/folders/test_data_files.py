@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +12,7 @@ from kuberl_trainer.run_folder.code import install_stored_code
 from kuberl_trainer.run_folder.data import Need, data_files
 from kuberl_trainer.stores.folder import FolderStore
 from kuberl_trainer.system.code import bundle
-from kuberl_trainer.system.code.data import DATA_INDEX, MAX_TOTAL_BYTES, Index
+from kuberl_trainer.system.code.data import DATA_INDEX, MAX_TOTAL_BYTES, Index, fingerprint_of
 from tests.client.folders.test_user_code import write
 from tests.support.command import ROOT, kuberl_here
 from tests.support.manifest_cases import manifest
@@ -113,3 +114,13 @@ def test_a_run_reads_its_data_in_place_and_notices_what_happens_to_it(tmp_path, 
     assert "project/data/reward.txt is missing" in kuberl_here("evaluate", "out").stderr
     monkeypatch.chdir("moved")
     assert evaluated() == 6
+
+
+def test_a_copy_of_a_checkpoint_from_a_cluster_finds_its_data_in_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("prices.csv").write_text("1,2")
+    code = {DATA_INDEX: Index(files={"prices.csv": fingerprint_of(Path("prices.csv"))}).encode()}
+    copy = FolderStore(tmp_path / "policy")
+    assert data_files(copy, code, Need.PRESENT) == {"prices.csv": tmp_path / "prices.csv"}
+    Path("prices.csv").unlink()
+    assert data_files(copy, code, Need.OPTIONAL) == {}

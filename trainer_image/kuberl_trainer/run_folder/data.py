@@ -43,7 +43,9 @@ def data_files(store: Store, code: Bundle, need: Need = Need.UNCHANGED, scratch:
     index = Index.of(code)
     if not index.files:
         return {}
-    if not holds_the_data(store, index):
+    # A copy of one checkpoint, as a tracker stores it, comes without the pieces of its run.
+    is_a_copy = need is not Need.UNCHANGED and not stored_pieces(store)
+    if is_a_copy or not holds_the_data(store, index):
         return {name: path for name in index.files if (path := _find(store, index, name, need))}
     if scratch is None:
         scratch = Path(tempfile.mkdtemp(prefix="kuberl-"))
@@ -53,7 +55,7 @@ def data_files(store: Store, code: Bundle, need: Need = Need.UNCHANGED, scratch:
 
 def _find(store: Store, index: Index, name: str, need: Need) -> Path | None:
     """The project may have been moved or cloned, so the working folder and the run's parents are searched too."""
-    recorded = Path(index.folder or "", name)
+    recorded = Path(index.folder or "", name).absolute()
     others = (folder / name for folder in (Path.cwd(), *Path(store.location).absolute().parents))
     try:
         present = [path for path in (recorded, *others) if path.is_file()]
@@ -65,7 +67,7 @@ def _find(store: Store, index: Index, name: str, need: Need) -> Path | None:
         if need is Need.OPTIONAL:
             return None
         raise InputError(
-            f"spec.code.data: {recorded} is missing, and a local run keeps no copy of its data. "
+            f"spec.code.data: {recorded} is missing, and the run folder holds no copy of it. "
             f"Put the file back, or run this command in a folder that has {name}."
         )
     changed = f"spec.code.data: {present[0]} has changed since the run was started"
