@@ -1,6 +1,7 @@
 """Turns pydantic's errors into sentences that name the manifest's field."""
 
 import json
+import re
 from typing import Any, get_args
 
 from pydantic import ValidationError
@@ -31,8 +32,10 @@ def _path(location: tuple[int | str, ...]) -> str:
 def _sentence(problem: ErrorDetails, root: type[Model]) -> str:
     kind, given = problem["type"], problem["input"]
     if kind == "extra_forbidden":
-        known = _model_at(root, problem["loc"][:-1]).field_names()
-        hint = did_you_mean(str(problem["loc"][-1]), known) or f" The fields here are: {', '.join(known) or 'none'}."
+        model, name = _model_at(root, problem["loc"][:-1]), str(problem["loc"][-1])
+        known = model.field_names()
+        hint = _translation(model, name) or did_you_mean(name, known)
+        hint = hint or f" The fields here are: {', '.join(known) or 'none'}."
         if problem["loc"][-1] == "key" and "filters" in problem["loc"]:
             hint = " It goes beside the filter, not inside it."
         return f"unknown field.{hint}"
@@ -59,9 +62,20 @@ def _sentence(problem: ErrorDetails, root: type[Model]) -> str:
         hint = did_you_mean(str(given), problem["ctx"]["expected"].split("'")[1::2])
     elif kind == "string_type" and not isinstance(given, dict | list):
         hint = " Put it in quotes."
+    elif kind == "model_type" and isinstance(given, str) and given in _model_at(root, problem["loc"]).field_names():
+        hint = f" For its defaults, write `{{{given}: {{}}}}`."
     elif kind == "too_long":
         return f"{rule.replace(' after validation', '')}."
     return f"{rule}, not {_show(given)}.{hint}"
+
+
+def _translation(model: type[Model], name: str) -> str:
+    """The fields' descriptions give their names in Stable-Baselines3, which its users often write by habit."""
+    for field in model.model_fields.values():
+        text = field.description or ""
+        if f"({name} in Stable-Baselines3" in text or ("_" in name and name in re.findall(r"\w+", text)):
+            return f" Did you mean {field.alias}?"
+    return ""
 
 
 def _show(value: Any) -> str:

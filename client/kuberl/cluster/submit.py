@@ -84,7 +84,7 @@ def submit(manifest: RLExperiment | RLSweep, file: Path) -> Submitted:
         map_name = existing and _run_spec(existing.spec).get("code", {}).get("configMap")
         content = _config_map_content(api, existing, map_name, spec) if existing and map_name else None
         if existing and content is not None:
-            if changed := changed_files(content, code, manifest.spec):
+            if changed := changed_files(content, code, manifest.spec, file.parent):
                 raise InputError(
                     f"the code has changed since {existing} was made: {', '.join(changed[:5])}. "
                     + _new_name_advice(existing)

@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
-from kuberl.folders.user_code import IGNORE_FILE, TRACKER_FOLDERS, is_ignored_by_default
+from kuberl.folders.user_code import IGNORE_FILE, TRACKER_FOLDERS, ignore_rule
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
 from kuberl_api.sweep import SweepSpec
@@ -20,31 +20,37 @@ log = logging.getLogger("kuberl_trainer.local")
 _NAMES_SHOWN = 5
 
 
-def changed_files(stored: Bundle, current: Bundle, spec: Spec | SweepSpec) -> list[str]:
-    """The names of the code and data files that were edited or removed."""
+def changed_files(stored: Bundle, current: Bundle, spec: Spec | SweepSpec, project: Path) -> list[str]:
+    """The names of the code and data files that were edited or removed. `current` comes from the folder `project`."""
     before, now = fingerprints(stored), fingerprints(current)
     changed = [name for name in before if now.get(name) != before[name]]
-    # KubeRL 0.1 stored notebooks and trackers' files, which are no longer gathered.
-    changed = [name for name in changed if name in now or not _is_left_out(name) or name in Index.of(stored).files]
+    # A file is not missed if it is now left out: by the user's .kuberlignore, or as a notebook that KubeRL 0.1 stored.
+    ignored, data = ignore_rule(project), Index.of(stored).files
+    changed = [name for name in changed if name in now or name in data or not (ignored(name) or _is_a_trackers(name))]
     # The stored code may be only a list of names. An edited file can change the imports, but is reported itself.
     return _usable(changed, dict.fromkeys(before, b"") | current | stored, spec)
 
 
 def code_for_run(
-    store: Store, stored: Bundle | None, current: Bundle | None, resume: bool, spec: Spec
+    store: Store, stored: Bundle | None, current: Bundle | None, resume: bool, spec: Spec, project: Path
 ) -> Bundle | None:
     if not resume and list_checkpoints(store):
-        check_for_changes(stored, current, spec, store.location, [store])
+        check_for_changes(stored, current, spec, project, store.location, [store])
     return stored if current is None else current
 
 
 def check_for_changes(
-    stored: Bundle | None, current: Bundle | None, spec: Spec | SweepSpec, location: str, runs: Iterable[Store]
+    stored: Bundle | None,
+    current: Bundle | None,
+    spec: Spec | SweepSpec,
+    project: Path,
+    location: str,
+    runs: Iterable[Store],
 ) -> None:
     """Refuses edited or removed files. New files only get a warning, since they are often a run's output."""
     if stored is None or current is None:
         stored = current = {}
-    if changed := changed_files(stored, current, spec):
+    if changed := changed_files(stored, current, spec, project):
         advice = f" List files that are not code in {IGNORE_FILE}, beside the manifest."
         is_data = set(changed) <= Index.of(stored).files.keys()
         raise _refusal("data" if is_data else "code", location, changed, "" if is_data else advice)
@@ -65,9 +71,8 @@ def _usable(names: list[str], code: Bundle, spec: Spec | SweepSpec) -> list[str]
     return [name for name in names if name in data or usage.can_use(name)]
 
 
-def _is_left_out(name: str) -> bool:
-    in_a_trackers_folder = TRACKER_FOLDERS.intersection(PurePosixPath(name).parent.parts)
-    return is_ignored_by_default(name) or bool(in_a_trackers_folder)
+def _is_a_trackers(name: str) -> bool:
+    return not TRACKER_FOLDERS.isdisjoint(PurePosixPath(name).parent.parts)
 
 
 def _refusal(what: str, location: str, changed: list[str], advice: str) -> InputError:

@@ -8,6 +8,8 @@ BEST_MANIFEST = "best.yaml"
 INCOMPLETE_FETCH = "INCOMPLETE.txt"
 REPORT_BEGINNING = "<!DOCTYPE html>\n<!-- A KubeRL report -->\n"
 REPORT_SUFFIXES = (".html", ".htm")
+HISTORY_COLUMNS = ("steps", "episodes", "seconds", "meanReturn", "evaluationReturn")
+EPISODE_COLUMNS = ("steps", "episode", "episodeReturn", "length")
 
 
 def is_sweep_folder(folder: Path) -> bool:
@@ -19,3 +21,12 @@ def is_report(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return file.read(len(REPORT_BEGINNING)) == REPORT_BEGINNING.encode()
+
+
+def is_history(path: Path) -> bool:
+    """Whether `kuberl history --csv` printed this file. A sweep's table has more columns before these."""
+    if path.suffix.lower() != ".csv":
+        return False
+    with path.open("rb") as file:
+        header = file.readline(100)
+    return any(",".join(columns).encode() in header for columns in (HISTORY_COLUMNS, EPISODE_COLUMNS))

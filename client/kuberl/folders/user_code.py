@@ -5,13 +5,13 @@ import importlib.util
 import logging
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from kuberl.folders.data_files import find_data, index_data
-from kuberl.folders.markers import is_report, is_sweep_folder
+from kuberl.folders.markers import is_history, is_report, is_sweep_folder
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
 from kuberl_api.manifest import KINDS
@@ -26,7 +26,6 @@ IGNORE_FILE = ".kuberlignore"
 _ALWAYS_IGNORED = [".*", "__pycache__/", "*.log", "nohup.out", "*.gif", "*.mp4", "*.webm", "*.ipynb", "mlflow.db*"]
 # Experiment trackers write to these folders while a run trains. One that is a Python package is code all the same.
 TRACKER_FOLDERS = {"mlruns", "mlartifacts", "wandb"}
-is_ignored_by_default = GitIgnoreSpec.from_lines(_ALWAYS_IGNORED).match_file
 # Files that mark a folder as a virtual environment, a conda environment, a run folder or an exported model.
 _NOT_CODE = ("pyvenv.cfg", "conda-meta", "attempts/*/start.json", "savedmodel.json", "onnx.json")
 
@@ -108,11 +107,15 @@ def _read(folder: Path, only: str = "", but: Container[str] = ()) -> Bundle:
     return {name: data for name, data in bundle.items() if not _is_manifest(name, data)}
 
 
-def _names(folder: Path) -> Iterator[str]:
+def ignore_rule(folder: Path) -> Callable[[str], bool]:
+    """Tells whether a file of this project is left out of the code, by default or by its .kuberlignore."""
     ignore_file = folder / IGNORE_FILE
     patterns = ignore_file.read_text("utf-8-sig", "replace").splitlines() if ignore_file.is_file() else []
-    ignored = GitIgnoreSpec.from_lines([*_ALWAYS_IGNORED, *patterns]).match_file
-    seen = set()
+    return GitIgnoreSpec.from_lines([*_ALWAYS_IGNORED, *patterns]).match_file
+
+
+def _names(folder: Path) -> Iterator[str]:
+    ignored, seen = ignore_rule(folder), set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         relative = Path(parent).relative_to(folder)
         is_marked = is_sweep_folder(Path(parent)) or any(any(Path(parent).glob(mark)) for mark in _NOT_CODE)
@@ -123,7 +126,9 @@ def _names(folder: Path) -> Iterator[str]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not ignored(f"{relative / name}/"))
         names = (str(relative / name) for name in sorted(files) if Path(parent, name).is_file())
-        yield from (name for name in names if not ignored(name) and not is_report(folder / name))
+        yield from (
+            name for name in names if not (ignored(name) or is_report(folder / name) or is_history(folder / name))
+        )
 
 
 def _is_manifest(name: str, data: bytes) -> bool:

@@ -84,10 +84,13 @@ def _as_json(value: Any, path: str, objects: Objects, looks_in_main: bool = Fals
         raise InputError(f"{path}: a manifest cannot hold {value}")
     if value is None or isinstance(value, str | int | float):
         return value
-    raise InputError(
-        f"{path}: a manifest holds only numbers, strings, lists and dicts, but this is a {type(value).__name__}. "
-        "To give your environment such a value, pass environment=lambda: YourClass(value)."
-    )
+    hint = ""
+    if ".environment." in f".{path}":
+        hint = " To give your environment such a value, pass environment=lambda: YourClass(value)."
+    elif callable(value) and ".agent." in f".{path}":
+        hint = " To change a setting during the run, use the agent's schedules."
+    kind = type(value).__name__
+    raise InputError(f"{path}: a manifest holds only numbers, strings, lists and dicts, but this is a {kind}.{hint}")
 
 
 def _at(document: Any, path: str) -> dict[str, Any]:

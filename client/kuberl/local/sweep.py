@@ -36,7 +36,8 @@ def run_sweep(sweep: RLSweep, job: Job) -> Finish:
     code = user_code.folder_code(file.parent, user_code.spec_for_code(file.parent, sweep.spec))
     with output_folder.locked(FolderStore(folder)) as lock:
         record = _open_record(sweep, folder, job.fresh)
-        _store_code(code, sweep.spec, folder, job.resume or not any(folder.glob("trials/*/checkpoints/*")))
+        may_change = job.resume or not any(folder.glob("trials/*/checkpoints/*"))
+        _store_code(code, sweep.spec, job.file.parent, folder, may_change)
         job.interruption.listen()
         _Runner(record, file, folder, lock, job.display).run(job.interruption)
         send_the_rest(record, folder, job.interruption)
@@ -90,12 +91,13 @@ def _open_record(sweep: RLSweep, folder: Path, fresh: bool) -> SweepRecord:
     return record
 
 
-def _store_code(code: Bundle | None, spec: SweepSpec, folder: Path, may_change: bool) -> None:
+def _store_code(code: Bundle | None, spec: SweepSpec, project: Path, folder: Path, may_change: bool) -> None:
     """Stores a copy of the code, so that all trials run the same code even if the user edits it meanwhile."""
     store = FolderStore(folder / "code")
     stored = {key: store.get(key) or b"" for key in store.list()}
     if not may_change:
-        code_changes.check_for_changes(stored, code, spec, str(folder), map(FolderStore, folder.glob("trials/*/")))
+        runs = map(FolderStore, folder.glob("trials/*/"))
+        code_changes.check_for_changes(stored, code, spec, project, str(folder), runs)
     if code is None or code == stored:
         return
     shutil.rmtree(folder / "code", ignore_errors=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
+from kuberl.folders.markers import EPISODE_COLUMNS, HISTORY_COLUMNS
 from kuberl.runs.opening import open_folder_of, open_run
 from kuberl.runs.sweep_opening import open_sweep
 from kuberl_trainer.run_folder.episode_history import read_episodes
@@ -12,8 +13,6 @@ from kuberl_trainer.run_folder.history import Row, read_history
 from kuberl_trainer.stores.base import Store
 
 # These columns come first, and are there even if the table has no value for them yet.
-MAIN_COLUMNS = ("steps", "episodes", "seconds", "meanReturn", "evaluationReturn")
-EPISODE_COLUMNS = ("steps", "episode", "episodeReturn", "length")
 SWEEP_COLUMNS = ("trial", "seed")
 _COUNTERS = ("time", "steps", "episodes", "updates", "seconds")
 # A training row repeats the latest evaluation, which belongs to an earlier step.
@@ -46,7 +45,7 @@ def history_table(run: str, episodes: bool) -> Table:
         beginning = list(itertools.islice(remaining, 1))  # A run that cannot be read fails before anything is printed.
         return Table([*first, *EPISODE_COLUMNS], itertools.chain(beginning, remaining))
     read = list(rows())
-    return Table(list(dict.fromkeys(itertools.chain(first, MAIN_COLUMNS, *read))), read)
+    return Table(list(dict.fromkeys(itertools.chain(first, HISTORY_COLUMNS, *read))), read)
 
 
 def _rows_by_step(store: Store) -> list[Row]:

@@ -5,7 +5,8 @@ import io
 import itertools
 from collections.abc import Iterator, Sequence
 
-from kuberl.runs.history_table import EPISODE_COLUMNS, MAIN_COLUMNS, SWEEP_COLUMNS, Table
+from kuberl.folders.markers import EPISODE_COLUMNS, HISTORY_COLUMNS
+from kuberl.runs.history_table import SWEEP_COLUMNS, Table
 
 _ROWS_AT_ONCE = 1000
 _COLUMN_WIDTH = 11
@@ -23,7 +24,7 @@ def as_csv(table: Table) -> Iterator[str]:
 
 def as_text(table: Table) -> Iterator[str]:
     """Yields aligned lines with only the main columns, so that they fit a terminal."""
-    shown = [name for name in table.columns if name in (*SWEEP_COLUMNS, *MAIN_COLUMNS, *EPISODE_COLUMNS)]
+    shown = [name for name in table.columns if name in (*SWEEP_COLUMNS, *HISTORY_COLUMNS, *EPISODE_COLUMNS)]
     for cells in itertools.chain([shown], ([_number(row.get(name)) for name in shown] for row in table.rows)):
         aligned = (cell.rjust(max(len(name), _COLUMN_WIDTH)) for name, cell in zip(shown, cells, strict=True))
         yield " ".join(aligned).rstrip()

@@ -1,18 +1,23 @@
 """Which edits count as changed code."""
 
 import logging
+from pathlib import Path
 
 import pytest
 
 from kuberl.folders.code_changes import changed_files, check_for_changes
 from kuberl.folders.user_code import folder_code
+from kuberl.runs.history_table import history_table
+from kuberl.runs.history_text import as_csv
 from kuberl_api.errors import InputError
 from kuberl_trainer.run_folder.attempts import Attempt
 from kuberl_trainer.run_folder.outside_code import record_outside_code
 from kuberl_trainer.stores.folder import FolderStore
 from tests.client.folders.test_user_code import write
+from tests.support.command import ROOT
 from tests.support.training import spec_of
 
+NOWHERE = Path("no project")
 SPEC = spec_of(environment="{entryPoint: 'shop.env:Shop'}")
 ENV = '''"""Run scripts/generate.py first."""
 import gymnasium
@@ -47,13 +52,13 @@ def project(env=ENV):
 
 def test_only_what_the_run_can_use_counts_whether_edited_or_removed():
     stored = project()
-    assert changed_files(stored, {name: data + b"#" for name, data in stored.items()}, SPEC) == USED
-    assert changed_files(stored, {}, SPEC) == USED
+    assert changed_files(stored, {name: data + b"#" for name, data in stored.items()}, SPEC, NOWHERE) == USED
+    assert changed_files(stored, {}, SPEC, NOWHERE) == USED
 
 
 @pytest.mark.parametrize("env", ["import importlib\nimportlib.import_module(name)", "def ("])
 def test_every_script_counts_if_the_imports_cannot_be_followed(env):
-    assert changed_files(project(env), project(env) | {"train.py": b"#"}, SPEC) == ["train.py"]
+    assert changed_files(project(env), project(env) | {"train.py": b"#"}, SPEC, NOWHERE) == ["train.py"]
 
 
 def test_notebooks_and_trackers_files_are_left_out_and_not_missed_in_an_older_run(tmp_path):
@@ -61,7 +66,7 @@ def test_notebooks_and_trackers_files_are_left_out_and_not_missed_in_an_older_ru
     write(tmp_path, dict.fromkeys(["src/shop/env.py", "src/shop/wandb/__init__.py", *others], ""))
     current = folder_code(tmp_path, SPEC)
     assert sorted(current) == ["src/shop/env.py", "src/shop/wandb/__init__.py"]
-    assert changed_files(current | dict.fromkeys(others, b""), current, SPEC) == []
+    assert changed_files(current | dict.fromkeys(others, b""), current, SPEC, NOWHERE) == []
 
 
 def test_code_from_outside_is_named_and_an_edit_to_it_is_noticed(tmp_path, monkeypatch, caplog):
@@ -81,7 +86,21 @@ def test_code_from_outside_is_named_and_an_edit_to_it_is_noticed(tmp_path, monke
     ]
 
     write(tmp_path / "library", {"far/cli.py": "#"})
-    check_for_changes(code, code, SPEC, "run", [store])
+    check_for_changes(code, code, SPEC, NOWHERE, "run", [store])
     write(tmp_path / "library", {"far/units.py": "#"})
     with pytest.raises(InputError, match=r"code has changed since run was started: .*far/units\.py\. Add --resume"):
-        check_for_changes(None, None, SPEC, "run", [store])
+        check_for_changes(None, None, SPEC, NOWHERE, "run", [store])
+
+
+def test_a_file_that_is_now_ignored_is_not_missed(tmp_path):
+    stored = project() | {"scores.csv": b"1"}
+    assert changed_files(stored, project(), SPEC, tmp_path) == ["scores.csv"]
+    (tmp_path / ".kuberlignore").write_text("scores.csv")
+    assert changed_files(stored, project(), SPEC, tmp_path) == []
+
+
+def test_an_exported_history_is_no_code(tmp_path):
+    (tmp_path / "mine.py").touch()
+    (tmp_path / "prices.csv").write_text("steps,price")
+    (tmp_path / "history.csv").write_text("".join(as_csv(history_table(str(ROOT / "tests/fixtures/format-1"), False))))
+    assert sorted(folder_code(tmp_path, spec_of(environment="{entryPoint: 'mine:Env'}"))) == ["mine.py", "prices.csv"]
