@@ -8,6 +8,7 @@ from kuberl_api.schema import MAX_COUNT, Model
 from kuberl_api.text import encodable
 
 MAX_MESSAGE_LENGTH = 4096
+MAX_WARNINGS = 32
 TERMINATION_MESSAGE_BYTES = 1024
 # The reason of a run whose evaluation met `stop.evaluationReturn`.
 TARGET_REACHED = "TargetReached"
@@ -54,6 +55,16 @@ class Progress(Report):
         return self.model_copy(update={"mean_return": self.mean_return and float(f"{self.mean_return:.5g}")})
 
 
+class RunWarning(Report):
+    """Something that probably keeps a run from learning."""
+
+    # This is not an enum, because a newer trainer may know more reasons than its reader.
+    reason: str = Field(
+        max_length=64, pattern=r"^[A-Z][A-Za-z]*$", description="The name of the check, such as RewardScale."
+    )
+    message: Text = Field(max_length=MAX_MESSAGE_LENGTH, description="What the check saw, and what to change.")
+
+
 class LiveReport(Report):
     """The answer of a running trainer's /progress."""
 
@@ -66,6 +77,7 @@ class LiveReport(Report):
     store_error: Text | None = Field(None, max_length=MAX_MESSAGE_LENGTH)
     # True until `kuberl submit` has uploaded all of the code and data.
     awaits_upload: bool = False
+    warnings: list[RunWarning] = Field(default_factory=list, max_length=MAX_WARNINGS)
 
 
 class Outcome(Report):
@@ -103,6 +115,7 @@ class Result(Progress):
     weights_digest: str | None = None
     # How many stages of the curriculum have been passed.
     curriculum_stage: int | None = None
+    warnings: list[RunWarning] = Field(default_factory=list)
     phase_seconds: dict[str, float] = Field(default_factory=dict)
     versions: dict[str, str] = Field(default_factory=dict)
     baselines: dict[str, BaselineScore] = Field(default_factory=dict)

@@ -8,6 +8,7 @@ from kuberl_api.agents import Dqn, Impala, ImpalaSchedules, Ppo, PpoSchedules, S
 from kuberl_api.code import Code
 from kuberl_api.common import Cadence, UserCode
 from kuberl_api.curriculum import MAX_STAGES, CurriculumStage
+from kuberl_api.diagnostics import Diagnostics
 from kuberl_api.environment import Environment
 from kuberl_api.environment_rules import (
     CURRICULUM_RULES,
@@ -291,6 +292,9 @@ class Spec(Model):
     tracking: Tracking | None = Field(
         None, description="An experiment tracker that gets a copy of the run's settings, metrics and final policy."
     )
+    diagnostics: Diagnostics | None = Field(
+        None, description="Settings of the checks that warn you when something keeps the run from learning."
+    )
     hooks: list[Hook] = Field(
         default_factory=list,
         max_length=64,
@@ -381,3 +385,7 @@ class Spec(Model):
         """The keys to read from the info of each episode's last step: `infoKeys`, and those that stages wait for."""
         of_stages = [stage.info_key for stage in self.curriculum or () if stage.info_key]
         return list(dict.fromkeys([*self.environment.info_keys, *of_stages]))
+
+    def ignores(self, reason: str) -> bool:
+        """Whether the warning with this reason is silenced."""
+        return self.diagnostics is not None and reason in self.diagnostics.ignore

@@ -48,6 +48,11 @@ def leaves(space: Space[Any], role: str, path: Path = (), strict: bool = True) -
     return [Leaf(".".join(map(str, path)), path, space)]
 
 
+def is_pixels(leaf: Leaf) -> bool:
+    """Whether a network divides this part by 255."""
+    return isinstance(leaf.space, spaces.Box) and leaf.space.dtype == np.uint8 and leaf.space.high.max() == 255
+
+
 def has_fixed_shape(space: Space[Any]) -> bool:
     return isinstance(space, _SUPPORTED)
 

@@ -65,7 +65,7 @@ class FilterStatistics:
     def observe(self, chunk: Chunk) -> None:
         for name, moments in self._moments.items():
             seen = chunk.columns[f"observation/{name}"][chunk.columns["acted"]]
-            self._moments[name] = moments.merged(_newest_frame(seen, moments.mean.shape))
+            self._moments[name] = moments.merged(newest_frame(seen, moments.mean.shape))
         self.rewards.observe(chunk)
 
     def observations(self, observations: Arrays) -> Arrays:
@@ -81,7 +81,7 @@ class FilterStatistics:
     def load(self, weights: Arrays) -> None:
         for name, old in self._moments.items():
             samples, *others = (weights[f"{WEIGHTS_PREFIX}{name}/{moment}"] for moment in Moments._fields)
-            self._moments[name] = Moments(samples, *(_newest_frame(o[None], old.mean.shape)[0] for o in others))
+            self._moments[name] = Moments(samples, *(newest_frame(o[None], old.mean.shape)[0] for o in others))
 
     def state(self) -> State:
         return self.rewards.state()
@@ -90,7 +90,7 @@ class FilterStatistics:
         self.rewards.restore(state)
 
 
-def _newest_frame(rows: Array, frame_shape: tuple[int, ...]) -> Array:
+def newest_frame(rows: Array, frame_shape: tuple[int, ...]) -> Array:
     """Returns the newest frame of each row. The rows may be stacks or single frames."""
     if rows.shape[1:] == frame_shape:
         return rows

@@ -11,7 +11,7 @@ from kuberl_api.errors import InputError, did_you_mean
 from kuberl_api.network import Convolution
 from kuberl_trainer.core.arrays import Arrays
 from kuberl_trainer.core.ops import Ops, Tensor, Tensors
-from kuberl_trainer.core.spaces import Leaf, categories
+from kuberl_trainer.core.spaces import Leaf, categories, is_pixels
 from kuberl_trainer.interfaces import Problem
 from kuberl_trainer.networks.layers import Initializer, Mlp
 
@@ -22,10 +22,6 @@ _DEFAULT_IMAGE_NETWORKS = {
     16: ([(16, 4, 2), (32, 3, 2)], 128),
     5: ([(16, 3, 1)], 128),
 }
-
-
-def _is_pixels(leaf: Leaf) -> bool:
-    return isinstance(leaf.space, spaces.Box) and leaf.space.dtype == np.uint8 and leaf.space.high.max() == 255
 
 
 def _image_shape(leaf: Leaf, channels_first: bool = False) -> tuple[int, ...] | None:
@@ -42,7 +38,7 @@ class _LeafEncoder:
         self, name: str, leaf: Leaf, channels_first: bool, settings: network.Network, initialize: Initializer
     ) -> None:
         self._leaf, self._channels_first, self._initialize = leaf, channels_first, initialize
-        self._pixels, self._elements = _is_pixels(leaf), math.prod(leaf.shape)
+        self._pixels, self._elements = is_pixels(leaf), math.prod(leaf.shape)
         self._categories: list[tuple[int, int]] = []
         self.size = self._elements
         if isinstance(leaf.space, spaces.Discrete | spaces.MultiDiscrete):

@@ -1,0 +1,45 @@
+"""The table of all checks. To add one, write its function, and give it a reason in kuberl_api/diagnostics.py."""
+
+from collections.abc import Callable
+
+from kuberl_api.diagnostics import Reason
+from kuberl_api.report import RunWarning
+from kuberl_trainer.diagnostics import environment_checks, learner_checks, outcome_checks
+from kuberl_trainer.diagnostics.evidence import Evidence
+
+Checks = dict[Reason, Callable[[Evidence], str | None]]
+
+_CAUSES: Checks = {
+    "ConstantObservation": environment_checks.constant_observation,
+    "ConstantReward": environment_checks.constant_reward,
+    "ObservationScale": environment_checks.observation_scale,
+    "RewardScale": environment_checks.reward_scale,
+    "EpisodesNeverEnd": environment_checks.episodes_never_end,
+}
+# Each of the causes, and each symptom, can bring about the symptoms after it. So only the first is reported.
+_SYMPTOMS: Checks = {
+    "ExplodingQValues": learner_checks.exploding_q_values,
+    "UpdatesTooLarge": learner_checks.updates_too_large,
+    "DiscountTooShort": learner_checks.discount_too_short,
+    "SaturatedActions": learner_checks.saturated_actions,
+    "CollapsedEntropy": learner_checks.collapsed_entropy,
+    "UpdatesTooSmall": learner_checks.updates_too_small,
+    "CriticExplainsNothing": learner_checks.critic_explains_nothing,
+}
+_OTHERS: Checks = {
+    "ObservationOutOfBounds": environment_checks.observation_out_of_bounds,
+    "PolicyWasBetterEarlier": outcome_checks.policy_was_better_earlier,
+    "EvaluationFarFromTraining": outcome_checks.evaluation_far_from_training,
+}
+
+
+def warnings_for(evidence: Evidence) -> list[RunWarning]:
+    return (_run(_CAUSES, evidence) or _run(_SYMPTOMS, evidence)[:1]) + _run(_OTHERS, evidence)
+
+
+def _run(checks: Checks, evidence: Evidence) -> list[RunWarning]:
+    return [
+        RunWarning(reason=reason, message=message)
+        for reason, check in checks.items()
+        if not evidence.spec.ignores(reason) and (message := check(evidence))
+    ]

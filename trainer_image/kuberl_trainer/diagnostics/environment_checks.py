@@ -1,0 +1,105 @@
+"""Checks on what the environment gives. Each returns the evidence and its cure as a message, or None."""
+
+from kuberl_api.statistics import ObservationSummary
+from kuberl_trainer.diagnostics.evidence import Evidence
+
+# Networks start with weights for inputs and values of about 1. They cope with a few times ten more or less.
+_TOO_LARGE, _TOO_SMALL = 100, 1e-3
+_LEAST_STEPS = 256
+# The longest time limit among Gymnasium's usual tasks, and the length past which any episode seems endless.
+_LONG_EPISODE, _ENDLESS_EPISODE = 2000, 30_000
+
+
+def constant_observation(evidence: Evidence) -> str | None:
+    seen = evidence.statistics
+    cure = "Check that the environment's reset and step put its current state into the observation."
+    if seen.is_observation_constant and seen.steps >= _LEAST_STEPS:
+        return (
+            f"The observation was the same in all {seen.steps:,} steps, so the policy cannot react to anything. {cure}"
+        )
+    # A constant element does no harm in itself, so it is a suspect only if nothing is being learned.
+    constant = [one for one in seen.observations if one.is_constant and one.elements == 1]
+    if constant and evidence.is_stalled and not any(one.elements > 1 for one in seen.observations):
+        names = ", ".join(f"{one.name} is always {one.low:g}" for one in constant[:3])
+        return f"The return is not rising, and {names}{_and_more(constant[3:])}. {cure}"
+    return None
+
+
+def constant_reward(evidence: Evidence) -> str | None:
+    seen, reward = evidence.statistics, evidence.statistics.reward
+    # A constant reward for each step still teaches something if the agent can make episodes shorter or longer.
+    can_be_earned = reward.low != 0 and (seen.terminated_episodes or (reward.low > 0 and not evidence.began_untrained))
+    if not reward.is_constant or can_be_earned or not evidence.has_had_time or seen.episodes < 5:
+        return None
+    return (
+        f"The reward was {reward.low:g} in all {seen.steps:,} steps of {seen.episodes:,} episodes, so no action is "
+        "better than another. Check that the environment's step returns its reward. If the goal is hard to find by "
+        "chance, reward the progress toward it, or start from easier tasks with a curriculum."
+    )
+
+
+def observation_scale(evidence: Evidence) -> str | None:
+    # A network of the user's own may scale its inputs itself.
+    if evidence.spec.network.custom or evidence.spec.agent.custom or evidence.statistics.steps < _LEAST_STEPS:
+        return None
+    unscaled = [one for one in evidence.statistics.observations if one.is_unscaled]
+    if large := sorted((one for one in unscaled if one.typical_size >= _TOO_LARGE), key=lambda one: -one.typical_size):
+        return f"{_ranges(large[0])}{_and_more(large[1:])}, which is too large for a network. {_normalize(large[0])}"
+    varying = [one for one in evidence.statistics.observations if not one.is_constant]
+    if varying and all(one.is_unscaled and one.high - one.low <= 10 * _TOO_SMALL for one in varying):
+        widest = max(varying, key=lambda one: one.high - one.low)
+        return f"{_ranges(widest)}, and no element varies more. A network can hardly see that. {_normalize(widest)}"
+    return None
+
+
+def reward_scale(evidence: Evidence) -> str | None:
+    reward = evidence.statistics.learned_reward
+    largest = max(-reward.low, reward.high)
+    if evidence.statistics.steps < _LEAST_STEPS or evidence.spec.agent.custom:
+        return None
+    if reward.typical_size >= _TOO_LARGE:
+        problem, size = "too large for a network to learn their values", reward.typical_size
+    elif 0 < largest <= 2 * _TOO_SMALL and evidence.has_had_time:  # A larger reward may be rare, and still to come.
+        problem, size = "too small to stand out from the noise in a network's values", largest
+    else:
+        return None
+    return (
+        f"The rewards range from {reward.low:.3g} to {reward.high:.3g}, which is {problem}. "
+        f"Add {{rescale: {{factor: {1 / size:.1g}}}}} at the end of filters.reward. Reported returns do not change."
+    )
+
+
+def observation_out_of_bounds(evidence: Evidence) -> str | None:
+    worst = max(evidence.statistics.observations, key=lambda one: one.outside_share, default=None)
+    if worst is None or worst.outside_share < 0.05 or evidence.statistics.steps < _LEAST_STEPS:
+        return None
+    return (
+        f"{_ranges(worst)}, and {worst.outside_share:.0%} of its values lie outside the observation space. "
+        "If these values are right, correct the bounds of observation_space. Otherwise correct the observation."
+    )
+
+
+def episodes_never_end(evidence: Evidence) -> str | None:
+    spec, seen = evidence.spec, evidence.statistics
+    steps_each = seen.steps // (max(1, spec.workers.replicas) * spec.workers.envs_per_worker)
+    is_overdue = steps_each > _ENDLESS_EPISODE or (steps_each > _LONG_EPISODE and evidence.has_had_time)
+    if seen.episodes or not is_overdue or spec.environment.max_episode_steps:
+        return None
+    limit = "the agent's Max Step in the scene" if spec.environment.unity else "environment.maxEpisodeSteps"
+    return (
+        f"No episode has ended after about {steps_each:,} steps in each environment, so there is no return to report, "
+        f"and an agent that gets stuck never starts again. Set {limit}."
+    )
+
+
+def _ranges(one: ObservationSummary) -> str:
+    return f"{one.name} ranges from {one.low:.4g} to {one.high:.4g}"
+
+
+def _and_more(others: list[ObservationSummary]) -> str:
+    return f" (and {len(others)} more like it)" if others else ""
+
+
+def _normalize(one: ObservationSummary) -> str:
+    key = f"key: {one.key}, " if one.key else ""
+    return f"Add {{{key}normalize: {{}}}} to filters.observation."

@@ -1,0 +1,95 @@
+"""Everything that a check may look at, as plain values."""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from kuberl_api.experiment import Spec
+from kuberl_api.statistics import Statistics
+
+# A run gets a tenth of its steps, within these limits, before anything that takes time to show is held against it.
+_LEAST_PATIENCE, _MOST_PATIENCE = 2000, 200_000
+
+
+class Returns(NamedTuple):
+    """The returns of some episodes, which ended at about `steps`."""
+
+    steps: int
+    episodes: int
+    mean: float
+    standard_deviation: float
+
+    @classmethod
+    def of(cls, steps: int, returns: Sequence[float]) -> "Returns":
+        mean = statistics.fmean(returns)
+        squares = math.fsum((value - mean) ** 2 for value in returns)
+        return cls(steps, len(returns), mean, math.sqrt(squares / max(1, len(returns) - 1)))
+
+    def is_above(self, other: "Returns", standard_errors: float) -> bool:
+        noise = math.hypot(*(one.standard_deviation / math.sqrt(one.episodes) for one in (self, other)))
+        return self.mean - other.mean > standard_errors * noise + 1e-9 * abs(other.mean)
+
+
+class Trend(NamedTuple):
+    """The returns of the first, the best and the most recent training episodes."""
+
+    first: Returns
+    best: Returns
+    recent: Returns
+
+
+@dataclass(frozen=True)
+class Evidence:
+    spec: Spec
+    statistics: Statistics
+    # None until enough episodes have ended. With a curriculum, it covers the current stage.
+    trend: Trend | None = None
+    best_evaluation: Returns | None = None
+    latest_evaluation: Returns | None = None
+    # The learner's metrics in each of its last few updates, and the highest value that each has had.
+    recent_metrics: Sequence[Mapping[str, float]] = ()
+    highest_metrics: Mapping[str, float] = field(default_factory=dict)
+    # How far the policy's weights are from where they began, relative to their size then.
+    weight_change: float | None = None
+    # Whether training plays other reset options than evaluation does, because of a curriculum or a hook.
+    plays_another_task: bool = False
+    # Whether the evidence goes back to a policy that had not been trained, and covers only one task.
+    began_untrained: bool = True
+    is_final: bool = False
+
+    @property
+    def agent_settings(self) -> Any:
+        return self.spec.agent.chosen[1]
+
+    @property
+    def agent_field(self) -> str:
+        return f"agent.{self.spec.agent.chosen[0]}"
+
+    @property
+    def has_had_time(self) -> bool:
+        tenth = 0 if self.is_final else (self.spec.stop.steps or _MOST_PATIENCE) / 10
+        return self.statistics.steps >= min(max(tenth, _LEAST_PATIENCE), _MOST_PATIENCE)
+
+    @property
+    def is_stalled(self) -> bool:
+        """Whether the return shows no sign of a gain, although the learner has had time.
+
+        Most symptoms also occur in healthy runs: a solved task has no entropy left, and full thrust may be the best
+        action. They count only in a stalled run. A policy that was trained before may have nothing left to gain,
+        and a planner plays well before it has learned anything.
+        """
+        agent, trend = self.spec.agent, self.trend
+        starts_from_nothing = self.began_untrained and not (agent.mcts or agent.shooting)
+        if trend is None or not self.has_had_time or not starts_from_nothing or agent.custom:
+            return False
+        gain = trend.recent.mean - trend.first.mean
+        has_learned_long_enough = len(self.recent_metrics) >= 4
+        is_small = gain <= trend.first.standard_deviation / 2
+        return has_learned_long_enough and is_small and not trend.recent.is_above(trend.first, 3)
+
+    def usual(self, metric: str) -> float:
+        """The median of a metric over the last few updates. NaN, which fails every comparison, if there is none."""
+        values = [metrics[metric] for metrics in self.recent_metrics if metric in metrics]
+        return statistics.median(values) if values else math.nan

@@ -1,0 +1,134 @@
+"""Checks on how the agent learns. Each returns the evidence and its cure as a message, or None."""
+
+import math
+import statistics
+
+from kuberl_trainer.diagnostics.evidence import Evidence
+
+_NOT_RISING = "The return is not rising, and"
+
+
+def discount_too_short(evidence: Evidence) -> str | None:
+    seen = evidence.statistics
+    if not evidence.is_stalled or not seen.informative_steps:
+        return None
+    # A reward cannot be caused by an action of an earlier episode.
+    delay, discount = seen.steps / max(seen.informative_steps, seen.episodes), evidence.agent_settings.discount
+    if delay < 3 or discount**delay > 0.01:
+        return None
+    enough = round(1 - 1 / (2 * delay), math.ceil(math.log10(2 * delay)))
+    return (
+        f"{_NOT_RISING} the outcome of an action shows only after about {delay:.0f} steps, when a discount of "
+        f"{discount:g} has left {discount**delay:.1g} of its value. Raise {evidence.agent_field}.discount to {enough:g}."
+    )
+
+
+def updates_too_large(evidence: Evidence) -> str | None:
+    if not evidence.is_stalled:
+        return None
+    if (divergence := evidence.highest_metrics.get("approxKl", 0)) > 0.5:
+        sign = f"one update changed the policy by an approxKl of {divergence:.2g}, where 0.003 to 0.05 is usual"
+    elif (evidence.weight_change or 0) > 10:
+        sign = f"the policy's weights have grown to {evidence.weight_change:.0f} times their initial size"
+    else:
+        return None
+    return f"{_NOT_RISING} {sign}. Lower {_learning_rate(evidence, min(1e-3, _rate(evidence) / 10))}."
+
+
+def updates_too_small(evidence: Evidence) -> str | None:
+    if not evidence.is_stalled or evidence.weight_change is None:
+        return None
+    if evidence.highest_metrics.get("approxKl", math.inf) < 1e-5:
+        sign = f"approxKl has never passed {evidence.highest_metrics['approxKl']:.1g}, where 0.003 to 0.05 is usual"
+    elif evidence.weight_change < 0.01:
+        sign = f"the policy's weights have changed by only {evidence.weight_change:.2%}"
+    else:
+        return None
+    if _rate(evidence) >= 1e-4:
+        return f"{_NOT_RISING} {sign}. Take more gradient steps, with {_more_gradient_steps(evidence)}."
+    return f"{_NOT_RISING} {sign}. Raise {_learning_rate(evidence, 3e-4)}."
+
+
+def exploding_q_values(evidence: Evidence) -> str | None:
+    value, seen = evidence.usual("meanQ"), evidence.statistics
+    if math.isnan(value) or evidence.spec.agent.custom or not evidence.began_untrained:
+        return None
+    discount = evidence.agent_settings.discount
+    horizon = 1 / (1 - discount) if discount < 1 else seen.steps / max(1, seen.episodes)
+    # SAC adds a bonus for entropy to each reward.
+    bonus = evidence.highest_metrics.get("temperature", 0) * max(1, abs(evidence.highest_metrics.get("entropy", 0)))
+    possible = (max(-seen.learned_reward.low, seen.learned_reward.high) + bonus) * horizon
+    if abs(value) < 10 * possible + 1:
+        return None
+    lower_discount = f"{evidence.agent_field}.discount to 0.99, " if discount > 0.995 else ""
+    return (
+        f"The mean Q-value is {value:.3g}, although the rewards can add up to no more than {possible:.3g}. "
+        f"Lower {lower_discount}{evidence.agent_field}.learningRate, and let the target network follow more slowly, "
+        f"as with {evidence.agent_field}.targetUpdate: {{rate: 0.005}}."
+    )
+
+
+def saturated_actions(evidence: Evidence) -> str | None:
+    shares = [one.at_bounds_share for one in evidence.statistics.actions if one.at_bounds_share is not None]
+    if not evidence.is_stalled or not shares or statistics.fmean(shares) < 0.9:
+        return None
+    cure = f"Lower {evidence.agent_field}.learningRate, and add {{normalize: {{}}}} to filters.observation"
+    if getattr(evidence.agent_settings, "initial_log_std", 0) > 0:
+        cure = f"Lower {evidence.agent_field}.initialLogStd to 0, since the action's bounds count as -1 and 1"
+    return f"{_NOT_RISING} {statistics.fmean(shares):.0%} of the recent actions sit at a bound. {cure}."
+
+
+def collapsed_entropy(evidence: Evidence) -> str | None:
+    if not evidence.is_stalled:
+        return None
+    actions, entropy = evidence.statistics.actions, evidence.usual("entropy")
+    choices = [one.shares for one in actions if one.shares]
+    # A mask can leave the policy no choice.
+    if choices and (evidence.spec.environment.action_mask or evidence.spec.environment.unity):
+        return None
+    if len(choices) == len(actions) and all(max(shares.values()) > 0.99 for shares in choices):
+        sign = "the policy takes the same action in over 99% of the steps"
+    # For a continuous action, -2 is the entropy of a standard deviation of a sixtieth of its range.
+    elif entropy < 0.02 * len(choices) - 2 * (len(actions) - len(choices)):
+        sign = f"the policy's entropy is down to {entropy:.2g}"
+    else:
+        return None
+    return f"{_NOT_RISING} {sign}, so it no longer explores. {_more_exploration(evidence)}."
+
+
+def critic_explains_nothing(evidence: Evidence) -> str | None:
+    explained = evidence.usual("explainedVariance")
+    if not (evidence.is_stalled and len(evidence.recent_metrics) >= 8 and explained < 0.02):
+        return None
+    cure = (
+        "Check that the observation holds what the reward depends on. If that includes earlier observations, add "
+        "network.recurrent or a stack filter"
+    )
+    if not evidence.agent_settings.value_coefficient:
+        cure = f"Raise {evidence.agent_field}.valueCoefficient to 0.5"
+    return f"{_NOT_RISING} the critic predicts none of it: explainedVariance is {explained:.2f}. {cure}."
+
+
+def _rate(evidence: Evidence) -> float:
+    return float(evidence.agent_settings.learning_rate)
+
+
+def _learning_rate(evidence: Evidence, better: float) -> str:
+    return f"{evidence.agent_field}.learningRate from {_rate(evidence):g} to {better:.1g}"
+
+
+def _more_gradient_steps(evidence: Evidence) -> str:
+    if hasattr(evidence.agent_settings, "replay_ratio"):
+        return f"a higher {evidence.agent_field}.replayRatio"
+    return f"a lower {evidence.agent_field}.stepsPerUpdate"
+
+
+def _more_exploration(evidence: Evidence) -> str:
+    settings, field = evidence.agent_settings, evidence.agent_field
+    if getattr(settings, "initial_log_std", 0) < -2:
+        return f"Raise {field}.initialLogStd to 0"
+    if hasattr(settings, "entropy_coefficient"):
+        return f"Raise {field}.entropyCoefficient to {max(0.01, 3 * settings.entropy_coefficient):g}"
+    if hasattr(settings, "temperature"):
+        return f"Leave {field}.temperature, learnTemperature and targetEntropy at their defaults"
+    return f"Give {field}.exploration more noise, or leave it at its default"

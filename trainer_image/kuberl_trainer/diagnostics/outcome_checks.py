@@ -1,0 +1,56 @@
+"""Checks on the policy that a run has reached. Each returns the evidence and its cure as a message, or None."""
+
+from kuberl_trainer.diagnostics.evidence import Evidence, Returns
+
+_STANDARD_ERRORS = 4
+
+
+def policy_was_better_earlier(evidence: Evidence) -> str | None:
+    if (trend := evidence.trend) is None:
+        return None
+    best, latest = evidence.best_evaluation, evidence.latest_evaluation
+    steadier = f"For steadier training, lower {evidence.agent_field}.learningRate, or give it a schedule."
+    # While training goes on, one bad evaluation is common, and soon made up for.
+    if evidence.is_final and best and latest and _has_lost_half(trend.first, best, latest):
+        return (
+            f"The evaluation gave {best.mean:.4g} at {best.steps:,} steps, but {latest.mean:.4g} at the end. "
+            f"Use that earlier policy, with --checkpoint best. {steadier}"
+        )
+    is_disproved = evidence.is_final and latest and not _has_lost_half(trend.first, trend.best, latest)
+    if _has_lost_half(*trend) and not is_disproved:
+        return (
+            f"The training return was {trend.best.mean:.4g} at {trend.best.steps:,} steps, but {trend.recent.mean:.4g} "
+            f"at {trend.recent.steps:,}. {steadier} To keep the best policy, set a frequent evaluation.every and use "
+            "--checkpoint best."
+        )
+    return None
+
+
+def evaluation_far_from_training(evidence: Evidence) -> str | None:
+    trend, evaluation, settings = evidence.trend, evidence.latest_evaluation, evidence.spec.evaluation
+    # Before the end, a policy that still relies on its exploration noise is normal.
+    if not (evidence.is_final and trend and evaluation) or evidence.plays_another_task:
+        return None
+    has_other_length = settings.environment and settings.environment.max_episode_steps
+    if has_other_length or not _has_lost(0.75, trend.first, trend.recent, evaluation):
+        return None
+    if evidence.best_evaluation and _has_lost_half(trend.first, evidence.best_evaluation, evaluation):
+        return None  # The last updates did the harm, which the other check reports.
+    if settings.environment:
+        cure = "The policy does not carry over to evaluation.environment. Train on more varied episodes"
+    elif settings.deterministic:
+        cure = "The policy seems to need its random actions. Set evaluation.deterministic to false, or train longer"
+    else:
+        cure = "Check that the environment keeps no state from one episode to the next"
+    return f"The evaluation gave {evaluation.mean:.4g}, but training episodes give {trend.recent.mean:.4g}. {cure}."
+
+
+def _has_lost_half(first: Returns, best: Returns, now: Returns) -> bool:
+    return _has_lost(0.5, first, best, now)
+
+
+def _has_lost(share: float, first: Returns, best: Returns, now: Returns) -> bool:
+    """Whether there was a clear gain from `first` to `best`, of which this share is clearly gone again."""
+    are_clear = best.is_above(first, _STANDARD_ERRORS) and best.is_above(now, _STANDARD_ERRORS)
+    has_a_spread = min(best.episodes, now.episodes) >= 3
+    return are_clear and has_a_spread and best.mean - now.mean > share * (best.mean - first.mean)
