@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 import statistics
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kuberl_api.manifest import load_manifest
 from kuberl_trainer.system.cpus import cpu_limit
 
 ROOT = Path(__file__).parents[1]
@@ -26,6 +28,16 @@ class Finished:
     folder: Path
     result: dict[str, Any]
 
+    @property
+    def planned_steps(self) -> int | None:
+        return load_manifest(self.folder / "experiment.yaml").spec.stop.steps
+
+    def first_warnings(self) -> dict[str, int]:
+        """Each warning that the run ever logged, with the steps at which it first did."""
+        log = "".join(file.read_text() for file in sorted(self.folder.glob("logs/*.log")))
+        found = re.findall(r"WARNING +(\w+), at ([\d,]+) steps", log)
+        return {reason: int(steps.replace(",", "")) for reason, steps in reversed(found)}
+
 
 def run_command(manifest: str, out: str, settings: Sequence[str]) -> list[str]:
     return [KUBERL, "run", str(ROOT / manifest), "--out", out, *(f"--set=spec.{s}" for s in settings)]
@@ -33,7 +45,11 @@ def run_command(manifest: str, out: str, settings: Sequence[str]) -> list[str]:
 
 @contextmanager
 def trained(
-    manifest: str, *settings: str, watch: Callable[[int], None] | None = None, options: Sequence[str] = ()
+    manifest: str,
+    *settings: str,
+    watch: Callable[[int], None] | None = None,
+    options: Sequence[str] = (),
+    may_fail: bool = False,
 ) -> Iterator[Finished]:
     """`watch` is given the command's process id, a few times a second."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as output:
@@ -42,7 +58,7 @@ def trained(
             while watch and process.poll() is None:
                 watch(process.pid)
                 time.sleep(0.5)
-        if process.returncode:
+        if process.returncode and not (may_fail and Path(scratch, "result.json").exists()):
             output.seek(0)
             sys.exit(output.read())
         yield Finished(Path(scratch), json.loads(Path(scratch, "result.json").read_text()))

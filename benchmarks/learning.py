@@ -69,6 +69,7 @@ def train(task: Task, seed: int) -> dict:
         return train_peer(task, seed)
     with trained(f"examples/{task.manifest}.yaml", f"seed={seed}", *task.settings) as run:
         figures = {"steps": run.result["steps"], "return": evaluate(run.folder, f"--checkpoint={task.checkpoint}")}
+        figures["warnings"] = run.first_warnings()
         print(task.name, seed, figures, file=sys.stderr, flush=True)
         if task not in PUBLISHED:
             return figures
@@ -80,7 +81,8 @@ def train(task: Task, seed: int) -> dict:
 def table_row(task: Task, runs: list[dict]) -> list[object]:
     returns = [run["return"] for run in runs]
     by_seed = ", ".join(f"{value:.4g}" for value in returns)
-    return [task.name, f"{runs[0]['steps']:,}", task.score, f"{statistics.median(returns):.4g}", by_seed]
+    warnings = ", ".join(f"{name} (seed {seed})" for seed, run in enumerate(runs) for name in run.get("warnings", ()))
+    return [task.name, f"{runs[0]['steps']:,}", task.score, f"{statistics.median(returns):.4g}", by_seed, warnings]
 
 
 def main(word: str = "") -> None:
@@ -96,7 +98,7 @@ def main(word: str = "") -> None:
             write_results("learning", results)
     for title, group in (("Published", PUBLISHED), ("Target", OTHERS)):
         rows = [table_row(task, results[task.name]["runs"]) for task in group if task.name in results]
-        print_table(["Task", "Steps", title, "Median", "By seed, from 0"], rows)
+        print_table(["Task", "Steps", title, "Median", "By seed, from 0", "Warnings"], rows)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,8 @@ from kuberl_trainer.interfaces import Batch, Problem
 
 log = logging.getLogger(__name__)
 
+# The name of a policy's diagnosis among a checkpoint's components.
+DIAGNOSIS = "diagnosis"
 _RECENT_UPDATES = 10
 # The checks run each time the steps have grown by a tenth, within these limits. That is often at first, when most
 # mistakes show, and costs nothing later. A cadence in steps also gives every repeat of a run the same warnings.
@@ -79,7 +81,7 @@ class Diagnosis:
         for warning in self.warnings:
             if warning.reason not in self._logged:
                 self._logged.add(warning.reason)
-                log.warning("%s: %s", warning.reason, warning.message)
+                log.warning("%s, at %s steps: %s", warning.reason, f"{self._steps:,}", warning.message)
 
     def _evidence(self, statistics: Statistics, is_final: bool) -> Evidence:
         own_options = self._spec.environment.reset_options or None

@@ -24,8 +24,8 @@ class Returns(NamedTuple):
     @classmethod
     def of(cls, steps: int, returns: Sequence[float]) -> "Returns":
         mean = statistics.fmean(returns)
-        squares = math.fsum((value - mean) ** 2 for value in returns)
-        return cls(steps, len(returns), mean, math.sqrt(squares / max(1, len(returns) - 1)))
+        deviations = math.hypot(*(value - mean for value in returns))
+        return cls(steps, len(returns), mean, deviations / math.sqrt(max(1, len(returns) - 1)))
 
     def is_above(self, other: "Returns", standard_errors: float) -> bool:
         noise = math.hypot(*(one.standard_deviation / math.sqrt(one.episodes) for one in (self, other)))

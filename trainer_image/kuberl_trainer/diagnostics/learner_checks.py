@@ -19,7 +19,8 @@ def discount_too_short(evidence: Evidence) -> str | None:
     enough = round(1 - 1 / (2 * delay), math.ceil(math.log10(2 * delay)))
     return (
         f"{_NOT_RISING} the outcome of an action shows only after about {delay:.0f} steps, when a discount of "
-        f"{discount:g} has left {discount**delay:.1g} of its value. Raise {evidence.agent_field}.discount to {enough:g}."
+        f"{discount:g} has left {discount**delay:.1g} of its value. "
+        f"Raise {evidence.agent_field}.discount to {enough:g}."
     )
 
 

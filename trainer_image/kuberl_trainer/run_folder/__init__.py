@@ -9,8 +9,9 @@ from kuberl_trainer.stores.base import Store
 EXPERIMENT = "experiment.yaml"
 NETWORK = "network.txt"
 RESULT = "result.json"
-FILES = (EXPERIMENT, NETWORK, RESULT)
 FOLDERS = ("attempts/", "checkpoints/", "code/", "code-data/", "errors/", "logs/", "metrics/", "tensorboard/")
+STATISTICS = "statistics.json"
+FILES = (EXPERIMENT, NETWORK, RESULT, STATISTICS)
 
 
 class SupersededError(Exception):

@@ -11,6 +11,7 @@ import secrets
 from dataclasses import dataclass
 
 from kuberl_api.report import Result
+from kuberl_api.statistics import Statistics
 from kuberl_trainer import run_folder
 from kuberl_trainer.run_folder import SupersededError, reading
 from kuberl_trainer.stores.base import Store
@@ -42,6 +43,13 @@ def read_result(store: Store) -> Result | None:
     try:
         return Result.model_validate_json(read_newest(store, run_folder.RESULT) or b"")
     except ValueError:  # The result is missing or damaged. The run can still resume from its checkpoints.
+        return None
+
+
+def read_statistics(store: Store) -> Statistics | None:
+    try:
+        return Statistics.model_validate_json(read_newest(store, run_folder.STATISTICS) or b"")
+    except ValueError:  # The run has not taken a step, or is from a version that kept no statistics.
         return None
 
 

@@ -11,6 +11,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exp
 
 from kuberl_api.experiment import Checkpoints
 from kuberl_api.report import Result
+from kuberl_api.statistics import Statistics
 from kuberl_trainer import run_folder
 from kuberl_trainer.core.state import Snapshot
 from kuberl_trainer.run_folder import episode_history, retention
@@ -60,6 +61,7 @@ class Writer:
         self._errors: deque[str] = deque(maxlen=MAX_WAITING_ERRORS)
         self._checkpoints: list[_PendingCheckpoint] = []
         self._result: Result | None = None
+        self._statistics: Statistics | None = None
         self._flushes_requested = self._flushes_done = 0
         self._closed = self._has_warned_of_skipping = False
         # Files that have their final name and contents, but are not stored yet. A retry writes the same bytes again.
@@ -103,10 +105,10 @@ class Writer:
                 "are always written. Make checkpoints.every longer to get every one."
             )
 
-    def flush(self, result: Result) -> None:
+    def flush(self, result: Result, statistics: Statistics | None = None) -> None:
         """Starts writing all that was added, and then the result."""
         with self._changed:
-            self._result = result
+            self._result, self._statistics = result, statistics
             self._flushes_requested += 1
             self._changed.notify_all()
 
@@ -169,6 +171,9 @@ class Writer:
         self._write_files()
         for pending in checkpoints:
             self._write_checkpoint(pending)
+        if statistics := self._statistics:
+            text = statistics.model_dump_json(indent=2, exclude_none=True)
+            self._attempt.publish(run_folder.STATISTICS, text.encode() + b"\n")
         assert result is not None
         self._attempt.publish(run_folder.RESULT, result.model_dump_json(indent=2).encode() + b"\n")
         with self._changed:

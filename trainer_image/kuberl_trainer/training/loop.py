@@ -7,6 +7,7 @@ from kuberl_api.experiment import Spec
 from kuberl_api.report import TARGET_REACHED, Result
 from kuberl_trainer.acting.evaluation import warn_of_cut_episodes
 from kuberl_trainer.core import arrays
+from kuberl_trainer.core.state import SOLE_POLICY
 from kuberl_trainer.interfaces import Batch, Source
 from kuberl_trainer.system.interruption import Interruption
 from kuberl_trainer.system.user_code import UserCodeError
@@ -161,6 +162,7 @@ class TrainingLoop:
             warn_of_cut_episodes(evaluation.scores)
         run.metrics["evaluationReturn"] = mean
         self._summaries.add_evaluation(evaluation)
+        self._state.diagnoses[SOLE_POLICY].add_evaluation(snapshot.progress.steps, evaluation.scores.returns)
         if mean >= run.metrics.get("bestEvaluationReturn", mean):
             run.metrics["bestEvaluationReturn"] = mean
             has_the_final_weights = run.ending is not None and snapshot.progress.updates == run.updates
@@ -181,6 +183,8 @@ class TrainingLoop:
         self._evaluate_the_final_weights()
         if self._is_succeeding() and run.ending and run.ending.reason != TARGET_REACHED:
             state.curriculum.warn_if_unfinished()
+        for diagnosis in state.diagnoses.values():
+            diagnosis.check(is_final=self._is_succeeding())
         self._hooks.notify("on_end")
         if self._is_succeeding():
             self._recorder.save(state.snapshot(for_resuming=True), run.metrics["evaluationReturn"], is_final=True)

@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from kuberl_api.report import MAX_MESSAGE_LENGTH, LiveReport
+from kuberl_api.report import MAX_MESSAGE_LENGTH, LiveReport, RunWarning
+from kuberl_api.statistics import Statistics
 from kuberl_trainer.core.state import State
+from kuberl_trainer.diagnostics.diagnosis import Diagnosis
 from kuberl_trainer.training.hooks.base import Run
 
 
@@ -26,6 +28,15 @@ class Monitor:
         self.last_error: str | None = None
         self.store_error: str | None = None
         self.awaits_upload = False
+        self.diagnosis: Diagnosis | None = None
+
+    @property
+    def warnings(self) -> list[RunWarning]:
+        return self.diagnosis.warnings if self.diagnosis else []
+
+    @property
+    def statistics(self) -> Statistics | None:
+        return self.diagnosis.statistics if self.diagnosis else None
 
     @contextmanager
     def timing(self, phase: str) -> Iterator[None]:
@@ -58,4 +69,5 @@ class Monitor:
             last_error=last_error,
             store_error=store_error,
             awaits_upload=self.awaits_upload,
+            warnings=self.warnings,
         )

@@ -41,12 +41,13 @@ class Recorder:
         run = self._monitor.run
         ending = run.ending if final_digest and run.ending else _RUNNING
         fields = {"attempts": self._attempt_number, "weightsDigest": final_digest, "versions": self._versions}
+        fields |= {"warnings": self._monitor.warnings}
         phases = {"phaseSeconds": dict(self._monitor.phase_seconds), "curriculumStage": run.curriculum_stage}
         baselines = {"baselines": self._baselines.scores}
         return Result.model_validate(run.progress().to_json() | ending._asdict() | fields | phases | baselines)
 
     def flush(self) -> None:
-        self.writer.flush(self.result())
+        self.writer.flush(self.result(), self._monitor.statistics)
 
     def save(self, snapshot: Snapshot, evaluation_return: float | None = None, is_final: bool = False) -> None:
         self.writer.add_checkpoint(snapshot, evaluation_return, is_final)
@@ -68,7 +69,7 @@ class Recorder:
         self._monitor.stage = "Saving"
         result = self.result(final_digest)
         log.info("%s: %s", result.phase, result.message)
-        self.writer.flush(result)
+        self.writer.flush(result, self._monitor.statistics)
         deadline = None
         while not self._wait(0.1):
             self._monitor.pause_progress_deadline()

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from kuberl_trainer.agents.base import Agent
 from kuberl_trainer.core.arrays import Arrays
-from kuberl_trainer.core.state import REPLAY, Snapshot, State, Stateful, of_all_policies, of_policy
+from kuberl_trainer.core.state import REPLAY, SOLE_POLICY, Snapshot, State, Stateful, of_all_policies, of_policy
 from kuberl_trainer.core.stored_spaces import describe_spaces
+from kuberl_trainer.diagnostics.diagnosis import DIAGNOSIS, Diagnosis
 from kuberl_trainer.filters.image_layouts import layout_record
 from kuberl_trainer.interfaces import Batch
 from kuberl_trainer.training.counters import RunCounters
@@ -39,6 +40,11 @@ class RunState:
         self._components: dict[str, Stateful] = {_COUNTERS: counters, _CURRICULUM: curriculum, "phases": monitor}
         self._components |= user_hooks
         self._components |= of_all_policies({name: {_LEARNER: learner} for name, learner in self.learners.items()})
+        self.diagnoses = {
+            name: Diagnosis(agents[name].problem, learner.weights_for_actors) for name, learner in self.learners.items()
+        }
+        self._components |= of_all_policies({name: {DIAGNOSIS: one} for name, one in self.diagnoses.items()})
+        monitor.diagnosis = self.diagnoses.get(SOLE_POLICY)
         # These are large, so they are left out of the snapshots that wait for an evaluation.
         self._large_components: dict[str, Stateful] = {"evaluations": evaluations}
         for name, learner in self.learners.items():
@@ -54,13 +60,16 @@ class RunState:
         learner = self.learners[batch.policy]
         metrics = learner.update(batch.chunk, self.run.steps, self.run.updates)
         self.counters.count(batch, metrics)
+        stage = self.curriculum.stage
         self.curriculum.count(batch.episodes)
         after = learner.restore_point()
-        if after.is_finite and all(math.isfinite(value) for name, value in metrics.items() if name.startswith("loss/")):
+        losses = (value for name, value in metrics.items() if name.startswith("loss/"))
+        if is_finite := after.is_finite and all(map(math.isfinite, losses)):
             self._before_the_update[batch.policy] = after
-            return True
-        self._before_the_update[batch.policy].restore()
-        return False
+        else:
+            self._before_the_update[batch.policy].restore()
+        self.diagnoses[batch.policy].add_update(batch, metrics if is_finite else {}, stage, self.run.steps)
+        return is_finite
 
     def weights(self) -> Arrays:
         return of_all_policies({name: learner.weights() for name, learner in self.learners.items()})

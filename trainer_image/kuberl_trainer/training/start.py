@@ -16,6 +16,7 @@ from kuberl_trainer.agents.schedules import SCHEDULE_LENGTH
 from kuberl_trainer.core import seeds
 from kuberl_trainer.core.arrays import MalformedError
 from kuberl_trainer.core.state import REPLAY, Snapshot, State
+from kuberl_trainer.diagnostics.diagnosis import DIAGNOSIS
 from kuberl_trainer.filters.image_layouts import LAYOUT_COMPONENT
 from kuberl_trainer.run_folder import description
 from kuberl_trainer.run_folder.attempts import Origin, read_result, steps_once_checkpointed
@@ -78,6 +79,8 @@ def model_of(agent: Agent) -> State:
 def stored_start(launch: Launch, spec: Spec) -> Start | None:
     """The run's own newest checkpoint, or else the one of `initFrom`. None if it starts with new weights."""
     start = _own_checkpoint(launch.store)
+    if start is not None and launch.replaces_code:  # The new code may be the cure for a warning.
+        start.snapshot.components.pop(DIAGNOSIS, None)
     if start is None and spec.init_from is not None:
         start = _from_other_run(launch, spec.init_from, spec)
     _check_for_lost_checkpoints(launch.store, start)
@@ -178,9 +181,10 @@ def _from_other_run(launch: Launch, init_from: InitFrom, spec: Spec) -> Start:
         about_the_weights = {name: snapshot.components[name] for name in _DESCRIPTIONS if name in snapshot.components}
         return Start(Snapshot(Progress(), snapshot.weights, about_the_weights), source, init_from=init_from)
     setting_warnings.about_a_limit_already_reached(spec, snapshot.progress)
-    # This run does not inherit the other run's evaluations, or the length of its schedules.
+    # This run does not inherit the other run's evaluations, its warnings, or the length of its schedules.
     snapshot.components["learner"].pop(SCHEDULE_LENGTH, None)
-    snapshot.components.pop("evaluations", None)
+    for name in ("evaluations", DIAGNOSIS):
+        snapshot.components.pop(name, None)
     progress = snapshot.progress.model_copy(update={"evaluation_return": None, "best_evaluation_return": None})
     return Start(replace(snapshot, progress=progress), source, init_from=init_from)
 
