@@ -41,10 +41,10 @@ class Recorder:
         run = self._monitor.run
         ending = run.ending if final_digest and run.ending else _RUNNING
         fields = {"attempts": self._attempt_number, "weightsDigest": final_digest, "versions": self._versions}
-        fields |= {"warnings": self._monitor.warnings}
         phases = {"phaseSeconds": dict(self._monitor.phase_seconds), "curriculumStage": run.curriculum_stage}
+        findings = {"warnings": self._monitor.warnings}
         baselines = {"baselines": self._baselines.scores}
-        return Result.model_validate(run.progress().to_json() | ending._asdict() | fields | phases | baselines)
+        return Result.model_validate(run.progress().to_json() | ending._asdict() | fields | phases | findings | baselines)
 
     def flush(self) -> None:
         self.writer.flush(self.result(), self._monitor.statistics)
