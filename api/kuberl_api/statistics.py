@@ -1,4 +1,4 @@
-"""statistics.json in the run folder: what the agent saw and did in training."""
+"""experience-statistics.json in the run folder: what the agent saw and did in training."""
 
 from pydantic import Field
 

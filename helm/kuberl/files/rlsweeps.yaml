@@ -3491,6 +3491,33 @@ spec:
                     x-kubernetes-validations:
                     - rule: '[has(self.mlflow)].exists_one(given, given)'
                       message: 'needs exactly one of: mlflow'
+                  diagnostics:
+                    description: Settings of the checks that warn you when something keeps the run from learning.
+                    type: object
+                    properties:
+                      ignore:
+                        description: The reasons of the warnings to silence, such as ConstantObservation for a bandit.
+                        type: array
+                        items:
+                          enum:
+                          - ConstantObservation
+                          - ConstantReward
+                          - ObservationScale
+                          - RewardScale
+                          - ObservationOutOfBounds
+                          - EpisodesNeverEnd
+                          - UnrepeatableReset
+                          - DiscountTooShort
+                          - UpdatesTooLarge
+                          - UpdatesTooSmall
+                          - ExplodingQValues
+                          - SaturatedActions
+                          - CollapsedEntropy
+                          - CriticExplainsNothing
+                          - PolicyWasBetterEarlier
+                          - EvaluationFarFromTraining
+                          type: string
+                        maxItems: 64
                   hooks:
                     description: Your own code to call during training, like callbacks in Stable-Baselines3. Each
                       hook is a subclass of kuberl.Hook, or a function that takes the run as its argument.

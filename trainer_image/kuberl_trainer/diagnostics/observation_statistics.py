@@ -15,7 +15,7 @@ from kuberl_trainer.diagnostics.running_summary import RunningSummary
 from kuberl_trainer.filters.learner_filters import newest_frame
 from kuberl_trainer.interfaces import Problem
 
-# These limits bound the time, the memory and the size of statistics.json, whatever the observation's size.
+# These limits bound the time, the memory and the size of experience-statistics.json, whatever the observation's size.
 MAX_PARTS = 64
 MAX_TRACKED_ELEMENTS = 1024
 MAX_LISTED_ELEMENTS = 32

@@ -10,7 +10,7 @@ EXPERIMENT = "experiment.yaml"
 NETWORK = "network.txt"
 RESULT = "result.json"
 FOLDERS = ("attempts/", "checkpoints/", "code/", "code-data/", "errors/", "logs/", "metrics/", "tensorboard/")
-STATISTICS = "statistics.json"
+STATISTICS = "experience-statistics.json"
 FILES = (EXPERIMENT, NETWORK, RESULT, STATISTICS)
 
 

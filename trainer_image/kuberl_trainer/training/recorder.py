@@ -40,11 +40,16 @@ class Recorder:
         """Until the final weights are known, a run that is ending still counts as running."""
         run = self._monitor.run
         ending = run.ending if final_digest and run.ending else _RUNNING
-        fields = {"attempts": self._attempt_number, "weightsDigest": final_digest, "versions": self._versions}
-        phases = {"phaseSeconds": dict(self._monitor.phase_seconds), "curriculumStage": run.curriculum_stage}
-        findings = {"warnings": self._monitor.warnings}
-        baselines = {"baselines": self._baselines.scores}
-        return Result.model_validate(run.progress().to_json() | ending._asdict() | fields | phases | findings | baselines)
+        fields = {
+            "attempts": self._attempt_number,
+            "weightsDigest": final_digest,
+            "curriculumStage": run.curriculum_stage,
+            "baselines": self._baselines.scores,
+            "warnings": self._monitor.warnings,
+            "phaseSeconds": dict(self._monitor.phase_seconds),
+            "versions": self._versions,
+        }
+        return Result.model_validate(run.progress().to_json() | ending._asdict() | fields)
 
     def flush(self) -> None:
         self.writer.flush(self.result(), self._monitor.statistics)
