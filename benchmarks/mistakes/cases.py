@@ -72,7 +72,7 @@ CASES = [
     Case("PPO: no reward ever", PPO, "ConstantReward", [_wrapped("scaled_rewards", factor=0)], [_MENDED]),
     _setting("PPO: a learning rate of 0.3", PPO, "UpdatesTooLarge", "ppo.learningRate", 0.3, 1e-3),
     _setting("PPO: a learning rate of 1e-7", PPO, "UpdatesTooSmall", "ppo.learningRate", 1e-7, 3e-4),
-    _setting("PPO: far too much action noise", PPO_REACH, "SaturatedActions", "ppo.initialLogStd", 4, 0),
+    _setting("PPO: far too much action noise", PPO_REACH, "SaturatedActions", "ppo.initialLogStd", 2, 0),
     _setting("PPO: almost no action noise", PPO_REACH, "CollapsedEntropy", "ppo.initialLogStd", -9, 0),
     Case(
         "PPO: a cue that has left the observation",

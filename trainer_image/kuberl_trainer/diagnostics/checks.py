@@ -16,8 +16,8 @@ _CAUSES: Checks = {
     "RewardScale": environment_checks.reward_scale,
     "EpisodesNeverEnd": environment_checks.episodes_never_end,
 }
-# Each of the causes, and each symptom, can bring about the symptoms after it. So only the first is reported.
-_SYMPTOMS: Checks = {
+# Each cause and each symptom can bring about all that follows it here, so the later findings are left out.
+SYMPTOMS: Checks = {
     "ExplodingQValues": learner_checks.exploding_q_values,
     "UpdatesTooLarge": learner_checks.updates_too_large,
     "DiscountTooShort": learner_checks.discount_too_short,
@@ -26,15 +26,16 @@ _SYMPTOMS: Checks = {
     "UpdatesTooSmall": learner_checks.updates_too_small,
     "CriticExplainsNothing": learner_checks.critic_explains_nothing,
 }
-_OTHERS: Checks = {
-    "ObservationOutOfBounds": environment_checks.observation_out_of_bounds,
+_OUTCOMES: Checks = {
     "PolicyWasBetterEarlier": outcome_checks.policy_was_better_earlier,
     "EvaluationFarFromTraining": outcome_checks.evaluation_far_from_training,
 }
+_INDEPENDENT: Checks = {"ObservationOutOfBounds": environment_checks.observation_out_of_bounds}
 
 
 def warnings_for(evidence: Evidence) -> list[RunWarning]:
-    return (_run(_CAUSES, evidence) or _run(_SYMPTOMS, evidence)[:1]) + _run(_OTHERS, evidence)
+    explanations = _run(_CAUSES, evidence) or _run(SYMPTOMS, evidence)[:1] or _run(_OUTCOMES, evidence)
+    return explanations + _run(_INDEPENDENT, evidence)
 
 
 def _run(checks: Checks, evidence: Evidence) -> list[RunWarning]:

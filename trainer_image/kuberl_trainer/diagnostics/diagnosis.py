@@ -10,7 +10,7 @@ from kuberl_api.statistics import Statistics
 from kuberl_trainer.core.arrays import Arrays
 from kuberl_trainer.core.stages import Stage
 from kuberl_trainer.core.state import State
-from kuberl_trainer.diagnostics.checks import warnings_for
+from kuberl_trainer.diagnostics.checks import SYMPTOMS, warnings_for
 from kuberl_trainer.diagnostics.evidence import Evidence, Returns
 from kuberl_trainer.diagnostics.experience_statistics import ExperienceStatistics
 from kuberl_trainer.diagnostics.progress import ReturnTrend, relative_change, sample_of_weights
@@ -96,6 +96,7 @@ class Diagnosis:
             relative_change(self._first_weights, sample_of_weights(self._get_weights())),
             self._stage is not None and self._stage.reset_options != own_options,
             self._began_untrained,
+            any(warning.reason in SYMPTOMS for warning in self.warnings),
             is_final,
         )
 

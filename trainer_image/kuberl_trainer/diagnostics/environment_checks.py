@@ -63,8 +63,9 @@ def reward_scale(evidence: Evidence) -> str | None:
         problem, size = "too small to stand out from the noise in a network's values", largest
     else:
         return None
+    seen = f"are all {reward.low:.3g}" if reward.is_constant else f"range from {reward.low:.3g} to {reward.high:.3g}"
     return (
-        f"The rewards range from {reward.low:.3g} to {reward.high:.3g}, which is {problem}. "
+        f"The rewards {seen}, which is {problem}. "
         f"Add {{rescale: {{factor: {1 / size:.1g}}}}} at the end of filters.reward. Reported returns do not change."
     )
 

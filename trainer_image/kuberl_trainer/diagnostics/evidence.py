@@ -57,6 +57,8 @@ class Evidence:
     plays_another_task: bool = False
     # Whether the evidence goes back to a policy that had not been trained, and covers only one task.
     began_untrained: bool = True
+    # Whether the last check found the run stalled, and found a reason for it.
+    had_a_symptom: bool = False
     is_final: bool = False
 
     @property
@@ -85,6 +87,8 @@ class Evidence:
         if trend is None or not self.has_had_time or not starts_from_nothing or agent.custom:
             return False
         gain = trend.recent.mean - trend.first.mean
+        if self.had_a_symptom:  # Only a clear gain takes a warning back. Otherwise noise would switch it on and off.
+            return not (gain > trend.first.standard_deviation and trend.recent.is_above(trend.first, 4))
         has_learned_long_enough = len(self.recent_metrics) >= 4
         is_small = gain <= trend.first.standard_deviation / 2
         return has_learned_long_enough and is_small and not trend.recent.is_above(trend.first, 3)

@@ -25,7 +25,8 @@ def discount_too_short(evidence: Evidence) -> str | None:
 
 
 def updates_too_large(evidence: Evidence) -> str | None:
-    if not evidence.is_stalled:
+    # With hardly any action noise, even a small step gives a large divergence.
+    if not evidence.is_stalled or getattr(evidence.agent_settings, "initial_log_std", 0) < -3:
         return None
     if (divergence := evidence.highest_metrics.get("approxKl", 0)) > 0.5:
         sign = f"one update changed the policy by an approxKl of {divergence:.2g}, where 0.003 to 0.05 is usual"
@@ -71,7 +72,7 @@ def exploding_q_values(evidence: Evidence) -> str | None:
 
 def saturated_actions(evidence: Evidence) -> str | None:
     shares = [one.at_bounds_share for one in evidence.statistics.actions if one.at_bounds_share is not None]
-    if not evidence.is_stalled or not shares or statistics.fmean(shares) < 0.9:
+    if not evidence.is_stalled or not shares or statistics.fmean(shares) < 0.85:
         return None
     cure = f"Lower {evidence.agent_field}.learningRate, and add {{normalize: {{}}}} to filters.observation"
     if getattr(evidence.agent_settings, "initial_log_std", 0) > 0:
