@@ -66,6 +66,7 @@ nav:
           - guides/operate.md
           - guides/security.md
       - Help:
+          - guides/it-does-not-learn.md
           - guides/troubleshoot.md
           - guides/other-libraries.md
   - Reference:

@@ -21,6 +21,7 @@ Reason = Literal[
     "SaturatedActions",
     "CollapsedEntropy",
     "CriticExplainsNothing",
+    "CurriculumUnfinished",
     "PolicyWasBetterEarlier",
     "EvaluationFarFromTraining",
 ]

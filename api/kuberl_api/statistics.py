@@ -1,8 +1,13 @@
 """experience-statistics.json in the run folder: what the agent saw and did in training."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from kuberl_api.report import Report, Text
+
+# JSON has only strings as keys.
+_Index = Annotated[int, Field(strict=False)]
 
 
 class ValueSummary(Report):
@@ -39,7 +44,7 @@ class ActionSummary(Report):
 
     name: Text
     # For a discrete choice, how often each of its most frequent values was taken, by the value's index.
-    shares: dict[int, float] | None = None
+    shares: dict[_Index, float] | None = None
     # For a continuous element. The bounds of its space are -1 and 1 here.
     values: ValueSummary | None = None
     at_bounds_share: float | None = None

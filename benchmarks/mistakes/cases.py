@@ -32,12 +32,12 @@ def _wrapped(name: str, **kwargs: float) -> str:
 
 _CART_POLE, _PENDULUM = "{id: CartPole-v1}", "{id: Pendulum-v1}"
 _REACH = f"{{entryPoint: '{_PLANTED}:Reach', maxEpisodeSteps: 20}}"
-_LATE, _CUE = (f"{{entryPoint: '{_PLANTED}:{name}'}}" for name in ("LateReward", "Cue"))
+_LATE, _CUE = f"{{entryPoint: '{_PLANTED}:LateReward'}}", f"{{entryPoint: '{_PLANTED}:Cue', maxEpisodeSteps: 20}}"
 _SMALL_SAC = "{sac: {learningRate: 1e-3, batchSize: 128}}, network: {hidden: [64, 64]}"
 _DQN = "{dqn: {learningRate: 2.3e-3, stepsPerUpdate: 256, replayRatio: 0.5, targetUpdate: {every: {updates: 1}}}}"
 
 PPO = _task(_CART_POLE, "{ppo: {}}", 100_000, 450)
-PPO_REACH, PPO_CUE = _task(_REACH, "{ppo: {}}", 100_000, -3), _task(_CUE, "{ppo: {}}", 100_000, 0.95)
+PPO_REACH, PPO_CUE = _task(_REACH, "{ppo: {}}", 100_000, -3), _task(_CUE, "{ppo: {}}", 100_000, 18)
 DQN = _task(_CART_POLE, _DQN, 50_000, 200)
 DQN_LATE = _task(_LATE, "{dqn: {}}, network: {hidden: [64, 64]}", 50_000, 0.95)
 SAC = _task(_PENDULUM, _SMALL_SAC, 20_000, -250)

@@ -54,15 +54,15 @@ class Reach(gymnasium.Env):
 
 
 class Cue(gymnasium.Env):
-    """Repeat a cue, which is shown for one step, at the next step. Without the last observation one can only guess."""
+    """Repeat the cue of the step before. Without that earlier observation, one can only guess."""
 
-    observation_space, action_space = spaces.Box(-1, 1, (2,)), spaces.Discrete(2)
+    observation_space, action_space = spaces.Box(0, 1, (1,)), spaces.Discrete(2)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.cue, self.is_asking = int(self.np_random.integers(2)), False
-        return np.float32([2 * self.cue - 1, 0]), {}
+        self.cues = [int(cue) for cue in self.np_random.integers(2, size=2)]
+        return np.float32(self.cues[1:]), {}
 
     def step(self, action):
-        is_over, self.is_asking = self.is_asking, True
-        return np.float32([0, 1]), float(is_over and action == self.cue), is_over, False, {}
+        reward, self.cues = float(action == self.cues[0]), [self.cues[1], int(self.np_random.integers(2))]
+        return np.float32(self.cues[1:]), reward, False, False, {}

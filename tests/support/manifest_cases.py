@@ -114,6 +114,8 @@ CASES = [
     ),
     bad("name-from-another-library", "Did you mean discount?", agent="{ppo: {gamma: 0.9}}"),
     bad("agent-as-a-word", "write `{ppo: {}}`", agent="ppo"),
+    good("silenced-warning", diagnostics="{ignore: [RewardScale]}"),
+    bad("unknown-warning", "diagnostics.ignore", diagnostics="{ignore: [RewardScales]}"),
     bad("unity-and-id", "needs exactly one of: id, entryPoint, unity", environment="{id: A, unity: {}}"),
     bad("unity-with-kwargs", "unity takes no kwargs", environment="{unity: {}, kwargs: {a: 1}}"),
     bad("unity-with-a-limit", "its own step limit", environment="{unity: {}, maxEpisodeSteps: 5}"),

@@ -3487,6 +3487,7 @@ spec:
                       - SaturatedActions
                       - CollapsedEntropy
                       - CriticExplainsNothing
+                      - CurriculumUnfinished
                       - PolicyWasBetterEarlier
                       - EvaluationFarFromTraining
                       type: string

@@ -3514,6 +3514,7 @@ spec:
                           - SaturatedActions
                           - CollapsedEntropy
                           - CriticExplainsNothing
+                          - CurriculumUnfinished
                           - PolicyWasBetterEarlier
                           - EvaluationFarFromTraining
                           type: string

@@ -87,21 +87,20 @@ def test_an_info_key_that_no_episode_reports_fails_the_run_by_name():
     assert "spec.curriculum[0].until.metric.name: the stage waits for info/wno" in run.ending.message
 
 
-def test_another_missing_metric_gets_one_warning(caplog):
-    curriculum, run = curriculum_of({"metric": {"name": "entropie", "below": 1}})
-    run.metrics["entropy"] = 0.5
+def test_another_missing_metric_gets_one_warning_before_its_stage_begins(caplog):
+    curriculum, run = curriculum_of({"steps": 9}, {"metric": {"name": "entropie", "below": 1}})
+    run.metrics["entropy"], run.episodes = 0.5, 100
     for _ in range(3):
         curriculum.count(episodes(100))
-    curriculum.warn_if_unfinished()
+    curriculum.warn_of_missing_metrics()
     (message,) = caplog.messages
     assert "waits for entropie" in message and "entropy?" in message.replace("'", "")
 
 
-def test_a_run_that_ends_in_a_stage_says_how_far_it_got(caplog):
+def test_a_run_that_ends_in_a_stage_says_how_far_it_got():
     curriculum, _ = curriculum_of({"meanReturn": 2})
     curriculum.count(episodes(7, episode_return=0.25))
-    curriculum.warn_if_unfinished()
-    assert "ended in spec.curriculum[0]" in caplog.text and "meanReturn was 0.25 over its last 7" in caplog.text
+    assert "curriculum[0], where meanReturn was 0.25 over its last 7" in curriculum.describe_the_unfinished_stage()
 
 
 def test_a_resume_goes_on_in_mid_stage_but_another_curriculum_starts_at_its_first_stage():
@@ -181,9 +180,10 @@ def history(folder, name):
 def test_a_run_passes_its_stages_across_a_resume(tmp_path):
     until = {"metric": {"name": "info/level", "above": 0}, "overEpisodes": 30}
     fields = {"environment": LIST, "curriculum": stages(until, until), "summaries": "{every: {updates: 1}}"}
-    assert train_here(tmp_path, stop="{steps: 192}", **fields).curriculum_stage == 1
+    result = train_here(tmp_path, stop="{steps: 192}", **fields)
+    assert (result.curriculum_stage, [warning.reason for warning in result.warnings]) == (1, ["CurriculumUnfinished"])
     result = train_here(tmp_path, stop="{steps: 384}", **fields)
-    assert (result.curriculum_stage, result.evaluation_return) == (2, 9)
+    assert (result.curriculum_stage, result.evaluation_return, result.warnings) == (2, 9, [])
     # An update has 16 episodes. In the one after a change of stage, half of them began in the stage before.
     assert history(tmp_path, "curriculumStage") == [0, 1, 1, 1, 2, 2]
 

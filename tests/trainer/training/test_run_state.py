@@ -25,7 +25,16 @@ def test_one_policy_is_stored_without_its_name():
     bench = Bench(agent=TINY_PPO)
     snapshot = state_of({SOLE_POLICY: bench}).snapshot(for_resuming=False)
     assert snapshot.weights.keys() == bench.weights.keys()
-    assert sorted(snapshot.components) == ["curriculum", "imageLayout", "learner", "model", "phases", "spaces", "tally"]
+    assert sorted(snapshot.components) == [
+        "curriculum",
+        "diagnosis",
+        "imageLayout",
+        "learner",
+        "model",
+        "phases",
+        "spaces",
+        "tally",
+    ]
 
 
 def test_each_named_policy_learns_from_its_own_batches_and_is_restored_from_one_snapshot():

@@ -30,7 +30,10 @@ _OUTCOMES: Checks = {
     "PolicyWasBetterEarlier": outcome_checks.policy_was_better_earlier,
     "EvaluationFarFromTraining": outcome_checks.evaluation_far_from_training,
 }
-_INDEPENDENT: Checks = {"ObservationOutOfBounds": environment_checks.observation_out_of_bounds}
+_INDEPENDENT: Checks = {
+    "ObservationOutOfBounds": environment_checks.observation_out_of_bounds,
+    "CurriculumUnfinished": outcome_checks.curriculum_unfinished,
+}
 
 
 def warnings_for(evidence: Evidence) -> list[RunWarning]:

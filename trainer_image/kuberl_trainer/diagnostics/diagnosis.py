@@ -67,12 +67,12 @@ class Diagnosis:
         if self._best_evaluation is None or evaluation.mean > self._best_evaluation.mean:
             self._best_evaluation = evaluation
 
-    def check(self, is_final: bool = False) -> None:
+    def check(self, is_final: bool = False, unfinished_stage: str | None = None) -> None:
         """`is_final` says that training is complete, and that the latest evaluation is of the final policy."""
         self.statistics = self._experience.summary()
         if self.statistics is None:
             return
-        found = warnings_for(self._evidence(self.statistics, is_final))
+        found = warnings_for(self._evidence(self.statistics, is_final, unfinished_stage))
         # A warning keeps its first message until the end, so that the experiment's status does not keep changing.
         standing = {} if is_final else {warning.reason: warning for warning in self.warnings}
         for reason in {warning.reason for warning in self.warnings} - {warning.reason for warning in found}:
@@ -83,7 +83,7 @@ class Diagnosis:
                 self._logged.add(warning.reason)
                 log.warning("%s, at %s steps: %s", warning.reason, f"{self._steps:,}", warning.message)
 
-    def _evidence(self, statistics: Statistics, is_final: bool) -> Evidence:
+    def _evidence(self, statistics: Statistics, is_final: bool, unfinished_stage: str | None) -> Evidence:
         own_options = self._spec.environment.reset_options or None
         return Evidence(
             self._spec,
@@ -95,6 +95,7 @@ class Diagnosis:
             dict(self._highest_metrics),
             relative_change(self._first_weights, sample_of_weights(self._get_weights())),
             self._stage is not None and self._stage.reset_options != own_options,
+            unfinished_stage,
             self._began_untrained,
             any(warning.reason in SYMPTOMS for warning in self.warnings),
             is_final,

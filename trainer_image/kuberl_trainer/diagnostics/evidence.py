@@ -55,6 +55,8 @@ class Evidence:
     weight_change: float | None = None
     # Whether training plays other reset options than evaluation does, because of a curriculum or a hook.
     plays_another_task: bool = False
+    # At the end of a run that has not passed its curriculum: the stage that it is in, and how far it got there.
+    unfinished_stage: str | None = None
     # Whether the evidence goes back to a policy that had not been trained, and covers only one task.
     began_untrained: bool = True
     # Whether the last check found the run stalled, and found a reason for it.
@@ -68,6 +70,11 @@ class Evidence:
     @property
     def agent_field(self) -> str:
         return f"agent.{self.spec.agent.chosen[0]}"
+
+    @property
+    def initial_log_std(self) -> float:
+        """Of the action noise that an on-policy agent starts with. It is 0 for the other agents."""
+        return float(getattr(self.agent_settings, "initial_log_std", 0))
 
     @property
     def has_had_time(self) -> bool:

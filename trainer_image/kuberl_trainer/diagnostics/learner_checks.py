@@ -6,6 +6,8 @@ import statistics
 from kuberl_trainer.diagnostics.evidence import Evidence
 
 _NOT_RISING = "The return is not rising, and"
+# The log standard deviation below which an on-policy agent cannot explore. That fault causes other symptoms too.
+_HARDLY_ANY_NOISE = -3
 
 
 def discount_too_short(evidence: Evidence) -> str | None:
@@ -25,8 +27,7 @@ def discount_too_short(evidence: Evidence) -> str | None:
 
 
 def updates_too_large(evidence: Evidence) -> str | None:
-    # With hardly any action noise, even a small step gives a large divergence.
-    if not evidence.is_stalled or getattr(evidence.agent_settings, "initial_log_std", 0) < -3:
+    if not evidence.is_stalled or evidence.initial_log_std < _HARDLY_ANY_NOISE:
         return None
     if (divergence := evidence.highest_metrics.get("approxKl", 0)) > 0.5:
         sign = f"one update changed the policy by an approxKl of {divergence:.2g}, where 0.003 to 0.05 is usual"
@@ -72,10 +73,11 @@ def exploding_q_values(evidence: Evidence) -> str | None:
 
 def saturated_actions(evidence: Evidence) -> str | None:
     shares = [one.at_bounds_share for one in evidence.statistics.actions if one.at_bounds_share is not None]
-    if not evidence.is_stalled or not shares or statistics.fmean(shares) < 0.85:
+    is_saturated = shares and statistics.fmean(shares) >= 0.85
+    if not (evidence.is_stalled and is_saturated) or evidence.initial_log_std < _HARDLY_ANY_NOISE:
         return None
     cure = f"Lower {evidence.agent_field}.learningRate, and add {{normalize: {{}}}} to filters.observation"
-    if getattr(evidence.agent_settings, "initial_log_std", 0) > 0:
+    if evidence.initial_log_std > 0:
         cure = f"Lower {evidence.agent_field}.initialLogStd to 0, since the action's bounds count as -1 and 1"
     return f"{_NOT_RISING} {statistics.fmean(shares):.0%} of the recent actions sit at a bound. {cure}."
 
@@ -127,7 +129,7 @@ def _more_gradient_steps(evidence: Evidence) -> str:
 
 def _more_exploration(evidence: Evidence) -> str:
     settings, field = evidence.agent_settings, evidence.agent_field
-    if getattr(settings, "initial_log_std", 0) < -2:
+    if evidence.initial_log_std < _HARDLY_ANY_NOISE:
         return f"Raise {field}.initialLogStd to 0"
     if hasattr(settings, "entropy_coefficient"):
         return f"Raise {field}.entropyCoefficient to {max(0.01, 3 * settings.entropy_coefficient):g}"

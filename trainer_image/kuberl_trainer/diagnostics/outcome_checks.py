@@ -5,6 +5,15 @@ from kuberl_trainer.diagnostics.evidence import Evidence, Returns
 _STANDARD_ERRORS = 4
 
 
+def curriculum_unfinished(evidence: Evidence) -> str | None:
+    if evidence.unfinished_stage is None:
+        return None
+    return (
+        f"Training ended in {evidence.unfinished_stage}. So the policy never trained on the task that evaluation "
+        "plays. Raise spec.stop, or make the stage easier to pass."
+    )
+
+
 def policy_was_better_earlier(evidence: Evidence) -> str | None:
     if (trend := evidence.trend) is None:
         return None

@@ -24,7 +24,7 @@ class Curriculum:
 
     def __init__(self, spec: Spec, run: Run) -> None:
         self._spec, self._run, self._stages = spec, run, spec.curriculum or []
-        self._has_warned = False
+        self._has_looked_for_metrics = False
         self._begin(0, run.steps)
 
     @property
@@ -51,6 +51,8 @@ class Curriculum:
             passed = f"Passed spec.curriculum[{self._number}] at {self._run.steps:,} steps"
             self._begin(self._number + 1, self._run.steps)
             log.info("%s. Training goes on with the reset options %s", passed, self.stage.reset_options)
+        elif len(self._recent) == self._recent.maxlen and self._run.ending is None:
+            self.warn_of_missing_metrics()
 
     def _is_passed(self, until: Until) -> bool:
         if until.steps is not None:
@@ -60,8 +62,8 @@ class Curriculum:
         if until.metric is None:
             return until.mean_return is not None and self._figure("meanReturn") >= until.mean_return
         value, above, below = self._figure(until.metric.name), until.metric.above, until.metric.below
-        if math.isnan(value):
-            self._report_a_missing_metric(until.metric.name)
+        if math.isnan(value) and self._is_read_from_episodes(until.metric.name):
+            self._fail_without(until.metric.name)
         return (above is not None and value > above) or (below is not None and value < below)
 
     def _figure(self, name: str) -> float:
@@ -76,36 +78,40 @@ class Curriculum:
         # A Unity scene reports its statistics whenever it likes, and not with an episode.
         return name.startswith(INFO_PREFIX) and name not in self._run.logged and not self._spec.environment.unity
 
-    def _report_a_missing_metric(self, name: str) -> None:
-        waits = f"spec.curriculum[{self._number}].until.metric.name: the stage waits for {name}, but"
-        if self._is_read_from_episodes(name):
-            key = name.removeprefix(INFO_PREFIX)
-            self._run.fail(
-                "MetricNotFound",
-                f"{waits} none of its last {len(self._recent)} episodes had a number under {key!r} in the info of its "
-                "last step. Check the spelling, and return that key at the end of every episode.",
-            )
-        elif not self._has_warned:  # A hook or the learner may still report it later.
-            self._has_warned = True
-            hint = did_you_mean(name, {*self._run.metrics, *(INFO_PREFIX + key for key in self._spec.info_keys)})
-            log.warning("%s the run has no such metric so far. For a key of the info, write info/KEY.%s", waits, hint)
-
-    def warn_if_unfinished(self) -> None:
-        if self._current is None or self._has_warned:
-            return
-        until = self._current.until
-        if until.steps is not None:
-            state = f"It had taken {self._run.steps - self._first_step:,} of its {until.steps:,} steps"
-        else:
-            name = until.metric.name if until.metric else "meanReturn"
-            value = self._figure(name) if self._recent else math.nan
-            state = f"{name} was {value:.4g}" if math.isfinite(value) else f"There was no value of {name}"
-            state += f" over its last {len(self._recent)} episodes"
-        log.warning(
-            "Training ended in spec.curriculum[%d], so the policy never trained on the task that evaluation plays. "
-            "%s. Raise spec.stop, or make the stage easier to pass.",
-            *(self._number, state),
+    def _fail_without(self, name: str) -> None:
+        self._run.fail(
+            "MetricNotFound",
+            f"spec.curriculum[{self._number}].until.metric.name: the stage waits for {name}, but none of its last "
+            f"{len(self._recent)} episodes had a number under {name.removeprefix(INFO_PREFIX)!r} in the info of its "
+            f"last step.{self._suggestion(name)}",
         )
+
+    def warn_of_missing_metrics(self) -> None:
+        """Warns once, also of later stages. It is no error, because a hook or a later stage may still report them."""
+        if self._has_looked_for_metrics or not self._run.episodes:
+            return
+        self._has_looked_for_metrics = True
+        for number, stage in enumerate(self._stages[self._number :], self._number):
+            if (metric := stage.until.metric) and metric.name not in self._run.metrics:
+                log.warning(
+                    "spec.curriculum[%d].until.metric.name: the stage waits for %s, but the run has no such metric so "
+                    "far. Without it, training never gets past that stage.%s",
+                    *(number, metric.name, self._suggestion(metric.name)),
+                )
+
+    def _suggestion(self, name: str) -> str:
+        return did_you_mean(name, self._run.metrics) or " For a key of the info, write info/KEY."
+
+    def describe_the_unfinished_stage(self) -> str | None:
+        if self._current is None:
+            return None
+        until, stage = self._current.until, f"spec.curriculum[{self._number}]"
+        if until.steps is not None:
+            return f"{stage}, after {self._run.steps - self._first_step:,} of its {until.steps:,} steps"
+        name = until.metric.name if until.metric else "meanReturn"
+        if self._recent and math.isfinite(value := self._figure(name)):
+            return f"{stage}, where {name} was {value:.4g} over its last {len(self._recent)} episodes"
+        return f"{stage}, which has had no value of {name}"
 
     def state(self) -> State:
         return {

@@ -181,10 +181,7 @@ class TrainingLoop:
         self._source.stop()
         state.counters.warn_of_unseen_info_keys()
         self._evaluate_the_final_weights()
-        if self._is_succeeding() and run.ending and run.ending.reason != TARGET_REACHED:
-            state.curriculum.warn_if_unfinished()
-        for diagnosis in state.diagnoses.values():
-            diagnosis.check(is_final=self._is_succeeding())
+        self._diagnose_the_end()
         self._hooks.notify("on_end")
         if self._is_succeeding():
             self._recorder.save(state.snapshot(for_resuming=True), run.metrics["evaluationReturn"], is_final=True)
@@ -207,6 +204,15 @@ class TrainingLoop:
         self._state.evaluations.add(self._state.snapshot(for_resuming=False))
         while self._state.evaluations.has_pending and self._is_succeeding():
             self._wait_for_an_evaluation()
+
+    def _diagnose_the_end(self) -> None:
+        ending, curriculum, stage = self._run.ending, self._state.curriculum, None
+        # A policy that has met the target needs no further stage.
+        if self._is_succeeding() and ending and ending.reason != TARGET_REACHED:
+            curriculum.warn_of_missing_metrics()
+            stage = curriculum.describe_the_unfinished_stage()
+        for diagnosis in self._state.diagnoses.values():
+            diagnosis.check(self._is_succeeding(), stage)
 
     def _is_succeeding(self) -> bool:
         return self._run.ending is not None and self._run.ending.phase == "Succeeded"
