@@ -79,11 +79,7 @@ SYMPTOMS = [
         {"metrics": PPO | {"approxKl": 1e-9}, "spec": {"agent": "{ppo: {learningRate: 1e-7}}"}},
     ),
     ("UpdatesTooSmall", "a higher agent.dqn.replayRatio", {"metrics": {}, "spec": DQN, "weight_change": 0.001}),
-    (
-        "SaturatedActions",
-        "initialLogStd to 0",
-        {"seen": {"actions": steering(0.9)}, "spec": {"agent": "{ppo: {initialLogStd: 2}}"}},
-    ),
+    ("SaturatedActions", "Lower agent.sac.learningRate", {"seen": {"actions": steering(0.9)}, "spec": SAC}),
     ("CollapsedEntropy", "entropyCoefficient to 0.01", {"metrics": PPO | {"entropy": 0.001}}),
     (
         "CollapsedEntropy",
@@ -102,6 +98,11 @@ SYMPTOMS = [
     ("CriticExplainsNothing", "network.recurrent", {"metrics": PPO | {"explainedVariance": 0}}),
 ]
 FACTS = [
+    (
+        "SaturatedActions",
+        "initialLogStd to 0",
+        {"seen": {"actions": steering(0.9)}, "spec": {"agent": "{ppo: {initialLogStd: 2}}"}},
+    ),
     ("ConstantObservation", "all 20,000 steps", {"seen": {"is_observation_constant": True}}),
     ("ConstantReward", "was 0 in all", {"seen": rewards(0, 0) | {"terminated_episodes": 9}}),
     ("ConstantReward", "was -1 in all", {"seen": rewards(-1, -1)}),

@@ -74,12 +74,14 @@ def exploding_q_values(evidence: Evidence) -> str | None:
 def saturated_actions(evidence: Evidence) -> str | None:
     shares = [one.at_bounds_share for one in evidence.statistics.actions if one.at_bounds_share is not None]
     is_saturated = shares and statistics.fmean(shares) >= 0.85
-    if not (evidence.is_stalled and is_saturated) or evidence.initial_log_std < _HARDLY_ANY_NOISE:
+    if not is_saturated or evidence.initial_log_std < _HARDLY_ANY_NOISE:
         return None
-    cure = f"Lower {evidence.agent_field}.learningRate, and add {{normalize: {{}}}} to filters.observation"
-    if evidence.initial_log_std > 0:
-        cure = f"Lower {evidence.agent_field}.initialLogStd to 0, since the action's bounds count as -1 and 1"
-    return f"{_NOT_RISING} {statistics.fmean(shares):.0%} of the recent actions sit at a bound. {cure}."
+    sign, field = f"{statistics.fmean(shares):.0%} of the recent actions sit at a bound", evidence.agent_field
+    if evidence.initial_log_std > 1 and evidence.began_untrained:
+        return f"{sign}, because the action noise is far wider than their range. Lower {field}.initialLogStd to 0."
+    if evidence.is_stalled:
+        return f"{_NOT_RISING} {sign}. Lower {field}.learningRate, and add {{normalize: {{}}}} to filters.observation."
+    return None
 
 
 def collapsed_entropy(evidence: Evidence) -> str | None:
