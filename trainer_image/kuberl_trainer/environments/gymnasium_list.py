@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from kuberl_trainer.core.stages import ResetOptions
 from kuberl_trainer.core.state import SOLE_POLICY
 from kuberl_trainer.environments.atari import GAME_GOES_ON
 from kuberl_trainer.environments.kind import Camera, EnvironmentKind
-from kuberl_trainer.environments.make import OLD_GYM, warn_of_wrappers_with_statistics
+from kuberl_trainer.environments.make import OLD_GYM, warn_of_wrappers_with_statistics, wrappers_with_statistics
 from kuberl_trainer.environments.stream import FILTERED_REWARD, Stream, evaluation_stream, outline, training_stream
 from kuberl_trainer.interfaces import Decisions, Environments, Events, Problem
 from kuberl_trainer.system.termination import postponing_sigterm
@@ -37,6 +37,15 @@ class GymnasiumListKind(EnvironmentKind):
             warn_of_wrappers_with_statistics(stream.env)
         return stream.problem
 
+    def repeated_resets(self, seeds: Sequence[int]) -> Generator[Arrays]:
+        """Resets one environment, so that a generator of its own shows even if its constructor seeds it."""
+        stream = training_stream(self.spec)
+        with contextlib.closing(GymnasiumList(lambda: stream, [], 1)) as environment:
+            while not wrappers_with_statistics(stream.env):
+                environment.reseed(seeds)
+                yield concatenated([self._first_observations(environment) for _ in seeds])
+        yield from super().repeated_resets(seeds)  # Running statistics change the observation with every reset.
+
 
 class _End(NamedTuple):
     """How one environment's episode ended."""
@@ -58,7 +67,7 @@ class GymnasiumList:
         With `rebuilds`, an environment that fails is replaced by a new one. Otherwise its error is raised.
         """
         self._make, self._rebuilds, self.slot_count = make, rebuilds, count
-        self._seeds: list[Iterator[int]] = [iter(seeds[slot::count]) for slot in range(count)]
+        self.reseed(seeds)
         self._seeds_for_rebuilding = np.random.default_rng(list(seeds))
         self.readings = Readings()  # This stays empty, because Gymnasium has no channel for statistics.
         self.errors: list[UserCodeError] = []
@@ -73,6 +82,9 @@ class GymnasiumList:
         self.problems: Mapping[str, Problem] = {SOLE_POLICY: self._problem}
         self.streams: Mapping[str, Sequence[Any]] = {SOLE_POLICY: self._streams}
         self._all_false = np.zeros(count, bool)
+
+    def reseed(self, seeds: Sequence[int]) -> None:
+        self._seeds: list[Iterator[int]] = [iter(seeds[slot :: self.slot_count]) for slot in range(self.slot_count)]
 
     def reset(self) -> Mapping[str, Events]:
         slots, no_rewards, all_false = np.arange(self.slot_count), np.zeros(self.slot_count), self._all_false

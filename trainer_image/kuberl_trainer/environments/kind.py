@@ -2,8 +2,8 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,10 @@ from gymnasium.spaces import Box
 from kuberl_api.environment import Environment
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Spec
+from kuberl_trainer.core.arrays import Arrays
 from kuberl_trainer.core.spaces import Env
+from kuberl_trainer.core.stages import stage_of
+from kuberl_trainer.core.state import SOLE_POLICY
 from kuberl_trainer.core.stored_spaces import SpacesOnly
 from kuberl_trainer.environments.stream import Stream
 from kuberl_trainer.interfaces import Environments, Problem
@@ -28,6 +31,8 @@ class EnvironmentKind(ABC):
     is_interactive = False
     # How long to wait for the person to start an interactive environment.
     seconds_to_start = 0.0
+    # Whether a seed is meant to decide how an episode starts, so that `repeated_resets` should agree.
+    has_seeded_resets = True
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
@@ -57,6 +62,20 @@ class EnvironmentKind(ABC):
                 training, evaluation = ((one.observations.space, one.actions.space) for one in (problem, other))
                 raise InputError(f"spec.evaluation.environment: its spaces are {evaluation}, and training's {training}")
         return problem
+
+    def repeated_resets(self, seeds: Sequence[int]) -> Generator[Arrays]:
+        """Yields the first observation of a training episode for each seed, again and again.
+
+        By default the environments are opened anew each time, because some take their seed only then.
+        """
+        while True:
+            with closing(self.for_training(seeds[: self.spec.workers.envs_per_worker])) as environments:
+                observations = self._first_observations(environments)
+            yield observations
+
+    def _first_observations(self, environments: Environments) -> Arrays:
+        environments.reset_options = stage_of(self.spec, 0).reset_options
+        return {name: rows.copy() for name, rows in environments.reset()[SOLE_POLICY].observations.items()}
 
     def stream_of(self, observation_space: Space[Any], action_space: Space[Any]) -> Stream:
         """Builds the filters for one slot, with no environment attached."""

@@ -102,13 +102,17 @@ def evaluation_settings(spec: Spec) -> tuple[Environment, str]:
     return Environment.model_validate(settings), "spec.evaluation.environment"
 
 
-def warn_of_wrappers_with_statistics(env: Any) -> None:
+def wrappers_with_statistics(env: Any) -> list[str]:
     """Works for vectors too, because Gymnasium's vector wrappers have the same names as its ordinary ones."""
-    while isinstance(env, gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
-        for kind in type(env).__mro__:
-            if kind.__module__.startswith("gymnasium.") and (advice := _STATISTICS_WRAPPERS.get(kind.__name__)):
-                log.warning("The environment is wrapped in %s, which KubeRL cannot save. %s", kind.__name__, advice)
-        env = env.env
+    if not isinstance(env, gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
+        return []
+    names = (kind.__name__ for kind in type(env).__mro__ if kind.__module__.startswith("gymnasium."))
+    return [name for name in names if name in _STATISTICS_WRAPPERS] + wrappers_with_statistics(env.env)
+
+
+def warn_of_wrappers_with_statistics(env: Any) -> None:
+    for name in wrappers_with_statistics(env):
+        log.warning("The environment is wrapped in %s, which KubeRL cannot save. %s", name, _STATISTICS_WRAPPERS[name])
 
 
 def has_time_limit(env: Env) -> bool:

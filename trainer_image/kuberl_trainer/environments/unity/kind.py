@@ -27,6 +27,8 @@ _PLAYERS_MASK = ActionMask.model_validate({"infoKey": "action_mask"})
 class UnityKind(EnvironmentKind):
     """The protocol is imported only when a player is opened, so that a trained policy loads without it."""
 
+    has_seeded_resets = False  # A player takes a seed when it starts, and a scene is free to use it or not.
+
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         assert spec.environment.unity is not None
