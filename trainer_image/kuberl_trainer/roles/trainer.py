@@ -156,6 +156,7 @@ def _build_agent(launch: Launch, spec: Spec, leftovers: Leftovers) -> Agent:
         run_setup(spec)
         agent = make_agent(kind.problem())
         agent.check_environment()
+        launch.inspect_environment(kind, watchdog.busy)
     return agent
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kuberl_api.experiment import InitFrom, RLExperiment, Spec
+from kuberl_trainer.environments.kind import EnvironmentKind
 from kuberl_trainer.run_folder.data import data_files
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.system.code.bundle import Bundle
@@ -39,6 +40,8 @@ class Launch:
     data_scratch: Path | None = None
     # Called with the error message just before a hung environment ends the process.
     on_hang: Callable[[str], None] = lambda message: None
+    # Called before training, while the user's code is installed. It calls its second argument to show progress.
+    inspect_environment: Callable[[EnvironmentKind, Callable[[], object]], None] = lambda kind, on_progress: None
     works_in_code_folder: bool = False
     interruption: Interruption = field(default_factory=Interruption)
 
