@@ -11,6 +11,7 @@ _WAITING = (
     "The trainer's time spent waiting for steps. Above a half, add workers or try rollouts.mode: Pipelined. "
     "Near 0, the learner is the limit, and more workers will not help."
 )
+_WARNINGS = "What probably keeps the run from learning. `kubectl describe rlexp` shows the evidence and the cure."
 
 
 def dashboard() -> Dashboard:
@@ -47,8 +48,10 @@ def _learning() -> list[Panel]:
     returns = {"Training": _RUN.value("kuberl_episode_return"), "Evaluation": _RUN.value("kuberl_evaluation_return")}
     length = {"Steps": _RUN.value("kuberl_episode_length")}
     info, logged = ({"{{name}}": _RUN.by_name(metric)} for metric in ("kuberl_episode_info", "kuberl_hook_value"))
+    warnings = {"{{reason}}": f"max by (reason) ({_RUN.series('kuberl_warning')})"}
     return [
-        curves("Return", "The environment's own: of the last 100 episodes, and of each evaluation.", returns, width=24),
+        curves("Return", "The environment's own: of the last 100 episodes, and of each evaluation.", returns, width=16),
+        stacked(curves("Warnings", _WARNINGS, warnings)).decimals(0).no_value("No warnings"),
         curves("Episode length", "The mean of the last 100 training episodes.", length),
         curves("Episode info", "Means over the last 100 episodes, or Unity's statistics.", info).no_value(
             "No environment.infoKeys"

@@ -1,5 +1,6 @@
 """What a trainer reports: its live progress, its outcome, and result.json."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
@@ -77,7 +78,8 @@ class LiveReport(Report):
     store_error: Text | None = Field(None, max_length=MAX_MESSAGE_LENGTH)
     # True until `kuberl submit` has uploaded all of the code and data.
     awaits_upload: bool = False
-    warnings: list[RunWarning] = Field(default_factory=list, max_length=MAX_WARNINGS)
+    # None while a starting trainer has not yet restored the warnings from its checkpoint.
+    warnings: list[RunWarning] | None = Field(None, max_length=MAX_WARNINGS)
 
 
 class Outcome(Report):
@@ -87,14 +89,25 @@ class Outcome(Report):
     reason: str = Field(max_length=64, pattern=r"^[A-Z][A-Za-z]*$")
     message: Text = Field(max_length=MAX_MESSAGE_LENGTH)
     progress: Progress | None = None
+    # None if the run ended without a result. A warning's message is empty if there was no room for it.
+    warnings: list[RunWarning] | None = Field(None, max_length=MAX_WARNINGS)
 
     def termination_message(self) -> str:
-        """Returns the outcome as JSON, with its message shortened to fit into a pod's termination message."""
-        outcome, length = self, len(self.message)
-        while len((text := outcome.model_dump_json(exclude_none=True)).encode()) > TERMINATION_MESSAGE_BYTES:
-            length = length * 9 // 10
-            outcome = self.model_copy(update={"message": self.message[:length] + "..."})
-        return text
+        """Returns the outcome as JSON, shortened to fit into a pod's termination message."""
+        texts = (outcome.model_dump_json(exclude_none=True) for outcome in self._shorter_and_shorter())
+        return next(text for text in texts if len(text.encode()) <= TERMINATION_MESSAGE_BYTES)
+
+    def _shorter_and_shorter(self) -> Iterator["Outcome"]:
+        """A warning's message is kept whole or not at all, because its cure is at the end."""
+        yield (outcome := self)
+        warnings, length = list(self.warnings or []), len(self.message)
+        for index in reversed(range(len(warnings))):
+            warnings[index] = warnings[index].model_copy(update={"message": ""})
+            yield (outcome := self.model_copy(update={"warnings": list(warnings)}))
+        while length := length * 9 // 10:
+            yield (outcome := outcome.model_copy(update={"message": self.message[:length] + "..."}))
+        for count in reversed(range(len(warnings))):
+            yield outcome.model_copy(update={"warnings": warnings[:count]})
 
 
 class BaselineScore(Report):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from kuberl_api.report import MAX_MESSAGE_LENGTH, Progress
+from kuberl_api.report import MAX_MESSAGE_LENGTH, MAX_WARNINGS, Progress, RunWarning
 from kuberl_api.schema import Model
 from kuberl_api.stores import DataStore
 
@@ -63,6 +63,17 @@ class PodAdjustments(Model):
 class Status(Lifecycle):
     progress: Progress | None = Field(
         None, description="The run's counters and returns so far. The same values are in result.json in the run folder."
+    )
+    warnings: list[RunWarning] | None = Field(
+        None,
+        max_length=MAX_WARNINGS,
+        description="What probably keeps the run from learning. A warning is removed when it no longer applies, and "
+        "the field is absent for a healthy run.",
+    )
+    posted_warnings: list[str] | None = Field(
+        None,
+        max_length=MAX_WARNINGS,
+        description="The reasons of the warnings that have had their event, so that one which returns gets no second.",
     )
     workers: int | None = Field(None, description="The number of workers that are connected to the trainer.")
     replicas: int | None = Field(

@@ -28,6 +28,8 @@ def test_a_run_shows_its_progress_scales_and_stays_finished(namespace, stand_in_
     header, row = (line.split() for line in namespace.kubectl("get", "rlexp").splitlines())
     assert header == ["NAME", "PHASE", "STEPS", "RETURN", "WORKERS", "AGE"]
     assert row[:5] == ["run", "Running", "1234", "56.5", "7"]
+    assert "warnings" not in namespace.status("run")
+    namespace.fetch("run-trainer-1", "/warn")
 
     namespace.kubectl("scale", "rlexp/run", "--replicas=3")
     eventually(lambda: namespace.status("run")["replicas"] == 3)
@@ -36,9 +38,13 @@ def test_a_run_shows_its_progress_scales_and_stays_finished(namespace, stand_in_
     namespace.kubectl("scale", "rlexp/run", "--replicas=2")
     eventually(lambda: namespace.names("pods", WORKERS) == ["pod/run-worker-0-0", "pod/run-worker-1-0"])
 
+    eventually(lambda: namespace.status("run").get("warnings"))
     namespace.fetch("run-trainer-1", "/finish")
     namespace.wait("run", "Complete")
     eventually(lambda: namespace.names("pods") == ["pod/run-trainer-1"])
+    warnings = [("RewardScale", "Too large."), ("PolicyWasBetterEarlier", "It fell.")]
+    assert [(one["reason"], one["message"]) for one in namespace.status("run")["warnings"]] == warnings
+    assert sorted(event for event in namespace.events("run") if event in warnings) == sorted(warnings)
     assert namespace.status("run")["progress"]["steps"] == 9999
     assert ("StepLimit", "Done.") in namespace.events("run")
 

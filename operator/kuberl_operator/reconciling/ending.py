@@ -4,7 +4,7 @@ from kuberl_api.report import Outcome
 from kuberl_api.status import FINAL_PHASES, Lifecycle
 from kuberl_operator import pod_state
 from kuberl_operator.objects import TRAINER, WORKER, timestamp
-from kuberl_operator.reconciling import conditions, removal
+from kuberl_operator.reconciling import conditions, removal, run_warnings
 from kuberl_operator.reconciling.model import Event, Observed, Plan, S
 
 
@@ -19,6 +19,7 @@ def finish(plan: Plan, observed: Observed, outcome: Outcome) -> None:
         retry_time=None,
         last_error=plan.status.last_error if outcome.phase == "Succeeded" else outcome.message,
     )
+    run_warnings.record(plan, outcome.warnings)
     conclude(plan, observed, outcome)
 
 

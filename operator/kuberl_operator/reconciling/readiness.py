@@ -6,7 +6,7 @@ from kuberl_api.pod_contract import GRPC_PORT
 from kuberl_api.report import LiveReport
 from kuberl_operator import pod_state
 from kuberl_operator.objects import Object
-from kuberl_operator.reconciling import conditions, worker_crashes, workers
+from kuberl_operator.reconciling import conditions, run_warnings, worker_crashes, workers
 from kuberl_operator.reconciling.conditions import READY, set_condition
 from kuberl_operator.reconciling.model import Event, Observed, Plan
 from kuberl_operator.reconciling.obstacles import Obstacle, first_obstacle
@@ -69,6 +69,7 @@ def _copy_progress(plan: Plan, live: LiveReport) -> None:
     # A new attempt reports no steps until it has read its checkpoint.
     if live.progress.steps or plan.status.progress is None:
         plan.update_status(progress=live.progress.for_display())
+    run_warnings.record(plan, live.warnings)
 
 
 def _is_finishing(plan: Plan, observed: Observed) -> bool:

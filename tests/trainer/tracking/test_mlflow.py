@@ -68,10 +68,23 @@ class Trainer:
             self.attempt.put(key, data)
         return self
 
-    def end(self, phase):
-        result = Result(phase=phase, reason="Because", message="", attempts=self.attempt.number)
+    def store_result(self, phase, *reasons):
+        warnings = [{"reason": reason, "message": ""} for reason in reasons]
+        result = Result(phase=phase, reason="Because", message="", attempts=self.attempt.number, warnings=warnings)
         self.attempt.publish(run_folder.RESULT, result.model_dump_json().encode())
+
+    def end(self, phase):
+        self.store_result(phase)
         self.tracker.finish(has_crashed=False)
+
+
+def test_a_tag_names_the_warnings_while_they_stand(server, name, tmp_path):
+    trainer = Trainer(server, name, tmp_path)
+    trainer.store_result("Running", "RewardScale", "ObservationScale")
+    trainer.tracker.catch_up()
+    assert server.runs(name)[0]["tags"]["kuberl.warnings"] == "RewardScale, ObservationScale"
+    trainer.end("Suspended")
+    assert server.runs(name)[0]["tags"]["kuberl.warnings"] == ""
 
 
 def test_a_run_with_a_raised_stop_is_one_mlflow_run_with_its_curves_and_its_policy(

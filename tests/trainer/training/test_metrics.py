@@ -3,10 +3,14 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from kuberl_api.metadata import Metadata
+from kuberl_api.report import RunWarning
 from kuberl_trainer.core.readings import MAX_NAMES
+from kuberl_trainer.diagnostics.diagnosis import Diagnosis
+from kuberl_trainer.environments import kind_of
 from kuberl_trainer.training.hooks.base import Run
 from kuberl_trainer.training.metrics import TrainerMetrics
 from kuberl_trainer.training.monitor import Monitor
+from tests.support.training import spec_of
 
 
 @pytest.fixture
@@ -16,14 +20,14 @@ def monitor():
 
 @pytest.fixture
 def scrape(monitor):
-    """Gives one metric's values, by their label `name`."""
+    """Gives one metric's values, by their label `name` or `reason`."""
     registry = CollectorRegistry()
     registry.register(TrainerMetrics(monitor, Metadata(name="run")))
 
     def values(metric):
         families = text_string_to_metric_families(generate_latest(registry).decode())
         samples = (sample for family in families for sample in family.samples if sample.name == f"kuberl_{metric}")
-        return {sample.labels.get("name"): sample.value for sample in samples}
+        return {sample.labels.get("name", sample.labels.get("reason")): sample.value for sample in samples}
 
     return values
 
@@ -39,6 +43,14 @@ def test_whatever_an_agent_an_environment_or_a_hook_reports_has_one_place(monito
     assert scrape("episode_info") == {"is_success": 4}
     assert scrape("hook_value") == {'loss/"größe" \\': 6}
     assert scrape("omitted_names") == {None: 0}
+
+
+def test_a_warning_has_a_series_only_while_it_stands(monitor, scrape):
+    monitor.diagnosis = Diagnosis(kind_of(spec_of()).problem(), dict)
+    monitor.diagnosis.warnings = [RunWarning(reason="RewardScale", message="Too large.")]
+    assert scrape("warning") == {"RewardScale": 1}
+    monitor.diagnosis.warnings = []
+    assert scrape("warning") == {}
 
 
 def test_a_hook_that_makes_up_names_gets_a_bounded_number_and_crowds_out_no_diagnostic(monitor, scrape):

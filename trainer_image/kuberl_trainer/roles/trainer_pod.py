@@ -108,5 +108,7 @@ def _train_when_the_store_answers(launch: Launch, monitor: Monitor) -> Result | 
 
 def _write_termination_message(phase: str, reason: str, message: str, result: Result | None = None) -> None:
     fields = {"phase": phase, "reason": reason, "message": message[:MAX_MESSAGE_LENGTH]}
-    outcome = Outcome.model_validate(fields | {"progress": result and result.progress})
+    outcome = Outcome.model_validate(
+        fields | ({"progress": result.progress, "warnings": result.warnings} if result else {})
+    )
     Path(pod_contract.TERMINATION_MESSAGE_PATH).write_text(outcome.termination_message(), encoding="utf-8")

@@ -22,7 +22,7 @@ from kuberl_trainer.tracking.records import HistoryReader, Point, identity_of, p
 
 log = logging.getLogger(__name__)
 
-_RUN_TAG, _CHECKPOINT_TAG = "kuberl.run", "kuberl.checkpoint"
+_RUN_TAG, _CHECKPOINT_TAG, _WARNINGS_TAG = "kuberl.run", "kuberl.checkpoint", "kuberl.warnings"
 _STATUSES: dict[str, Status] = {"Succeeded": "FINISHED", "Suspended": "KILLED"}
 _FINAL_FIGURES = ("evaluationReturn", "bestEvaluationReturn", "meanReturn")
 _LONGEST_KEY = 240  # MLflow allows 250 characters, and a changed parameter's tag has a prefix.
@@ -42,6 +42,8 @@ class MlflowTracker:
         with self._open_run() as run:
             if run.send_history() or not run.has_set_its_status:
                 run.set_status("RUNNING", self._sweep)
+            if result := read_result(self._store):
+                run.send_warnings(result)
 
     def finish(self, has_crashed: bool) -> None:
         result = None if has_crashed else read_result(self._store)
@@ -85,6 +87,7 @@ class _OpenRun:
         self._api, self._experiment_id, self._stored, self._store = api, experiment_id, stored, store
         self._history, self._latest = HistoryReader(store), dict(stored.latest)
         self._status, self.has_set_its_status = stored.status, False
+        self._warnings = stored.tags.get(_WARNINGS_TAG, "")
 
     def set_status(self, status: Status, sweep: str | None) -> None:
         if status != self._status:  # Setting it again would move the run's end time.
@@ -114,7 +117,14 @@ class _OpenRun:
             files += 1
         return files > 0
 
+    def send_warnings(self, result: Result) -> None:
+        """A run that has never had a warning gets no tag."""
+        if (reasons := ", ".join(warning.reason for warning in result.warnings)) != self._warnings:
+            self._api.set_tags(self._stored.id, {_WARNINGS_TAG: reasons})
+            self._warnings = reasons
+
     def send_result(self, result: Result) -> None:
+        self.send_warnings(result)
         self._api.set_tags(self._stored.id, {"kuberl.reason": result.reason, "kuberl.attempts": str(result.attempts)})
         if result.phase == "Succeeded":
             figures = {name: value for name, value in result.to_json().items() if name in _FINAL_FIGURES}

@@ -49,6 +49,8 @@ class TrainerMetrics(Collector):
             yield self._family("episodes_total", "Training episodes that have ended.", self._counts["episodes"])
             yield self._family("updates_total", "Calls of the learner.", self._counts["updates"])
         yield from self._run_metrics(run.metrics.copy())
+        standing = {warning.reason: 1 for warning in monitor.warnings}
+        yield self._family("warning", "1 for each warning that stands.", standing, "reason")
         yield self._family("received_bytes_total", "Chunks from workers, as they were sent.", monitor.received_bytes)
         yield self._family("workers_connected", "Workers that are ready for credit.", monitor.workers)
         yield self._family(

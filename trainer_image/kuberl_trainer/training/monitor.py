@@ -69,5 +69,5 @@ class Monitor:
             last_error=last_error,
             store_error=store_error,
             awaits_upload=self.awaits_upload,
-            warnings=self.warnings,
+            warnings=self.warnings if self.diagnosis else None,
         )

@@ -1,7 +1,8 @@
 """A trainer and a worker that do only what the operator can see.
 
 GET /finish, /crash or /segfault ends the trainer. With the variable HANG it makes no progress, and with ALONE no worker
-connects to it. With SEGFAULT no worker connects either, because each crashes as it starts.
+connects to it. With SEGFAULT no worker connects either, because each crashes as it starts. GET /warn gives the run one
+warning at once, and another when it finishes.
 """
 
 import ctypes
@@ -15,10 +16,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 from kuberl_api import pod_contract
-from kuberl_api.report import LiveReport, Outcome, Progress
+from kuberl_api.report import LiveReport, Outcome, Progress, RunWarning
 
 ACTIVITY = itertools.count(step=0 if "HANG" in os.environ else 1)
 WORKERS, STEPS = (0, 0) if os.environ.keys() & {"ALONE", "SEGFAULT"} else (7, 1234)
+WARNINGS = []
 
 
 def segfault(depth=40):
@@ -29,7 +31,10 @@ def segfault(depth=40):
 
 class Trainer(BaseHTTPRequestHandler):
     def do_GET(self):
-        report = LiveReport(progress=Progress(steps=STEPS, mean_return=56.5), workers=WORKERS, activity=next(ACTIVITY))
+        if self.path == "/warn":
+            WARNINGS.append(RunWarning(reason="RewardScale", message="Too large."))
+        progress = Progress(steps=STEPS, mean_return=56.5)
+        report = LiveReport(progress=progress, workers=WORKERS, activity=next(ACTIVITY), warnings=WARNINGS)
         body = report.model_dump_json().encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
@@ -37,6 +42,9 @@ class Trainer(BaseHTTPRequestHandler):
         self.wfile.write(body)
         if self.path == "/finish":
             outcome = Outcome(phase="Succeeded", reason="StepLimit", message="Done.", progress=Progress(steps=9999))
+            if WARNINGS:
+                last = RunWarning(reason="PolicyWasBetterEarlier", message="It fell.")
+                outcome = outcome.model_copy(update={"warnings": [*WARNINGS, last]})
             Path(pod_contract.TERMINATION_MESSAGE_PATH).write_text(outcome.termination_message())
             sys.exit(pod_contract.EXIT_DONE)
         if self.path == "/crash":
