@@ -48,7 +48,9 @@ def run(file: Path, settings: tuple[str, ...], **options: Any) -> None:
 @FILE
 @SET
 @click.option(
-    "--smoke", is_flag=True, help="Also creates the environment and the agent, makes one update and plays one episode."
+    "--smoke",
+    is_flag=True,
+    help="Also trains briefly, shows the values that the agent saw, and warns of likely mistakes.",
 )
 def validate(file: Path, settings: tuple[str, ...], smoke: bool) -> None:
     """Checks the manifest in FILE, without a cluster.
@@ -60,11 +62,14 @@ def validate(file: Path, settings: tuple[str, ...], smoke: bool) -> None:
 
     manifest = load_manifest(file, settings)
     refuse_notebook_objects(manifest)
+    verdict = "is valid"
     if smoke:
         from kuberl.local.smoke import smoke_test
+        from kuberl.terminal.run_warnings import standing_warnings
 
-        say("\n".join([*smoke_test(manifest, file), ""]))
-    verdict = "is valid, and trains" if smoke else "is valid"
+        lines, warnings = smoke_test(manifest, file)
+        say("\n".join([*lines, ""]))
+        verdict += f", but has {standing_warnings(warnings)}" if warnings else ", and trains"
     say(f"{file}: {manifest.kind} {manifest.metadata.name} {verdict}")
 
 

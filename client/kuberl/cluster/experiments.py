@@ -8,7 +8,7 @@ from kuberl.cluster.api import Api, RefusedError
 from kuberl.cluster.target import Address, Target
 from kuberl_api.errors import InputError, did_you_mean
 from kuberl_api.experiment import KIND
-from kuberl_api.report import Progress
+from kuberl_api.report import Progress, RunWarning
 from kuberl_api.status import FINAL_PHASES, PodAdjustments
 from kuberl_api.sweep import SWEEP_KIND
 from kuberl_operator.objects import ROLE_LABEL, SWEEP_LABEL, TRAINER, UID_LABEL, Object, is_terminating, name_of
@@ -56,6 +56,10 @@ class Experiment:
     @property
     def progress(self) -> Progress:
         return Progress.model_validate(self.status.get("progress", {}))
+
+    @property
+    def warnings(self) -> list[RunWarning]:
+        return [RunWarning.model_validate(warning) for warning in self.status.get("warnings", [])]
 
     @property
     def pod_adjustments(self) -> PodAdjustments:
@@ -106,7 +110,7 @@ class Experiment:
 
     def status_fields(self) -> dict[str, Any]:
         others = {field: self.status.get(field) for field in ("workers", "attempts", "lastError", "runFolder")}
-        return self.progress.model_dump(mode="json") | others
+        return self.progress.model_dump(mode="json") | others | {"warnings": self.status.get("warnings", [])}
 
     def pods(self, api: Api, role: str | None = None) -> list[Object]:
         selector = f"{UID_LABEL}={self.uid}"

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from kuberl.cluster.api import Api, RefusedError
 from kuberl.cluster.experiments import Experiment
 from kuberl.cluster.sweeps import Sweep
+from kuberl.terminal.run_warnings import reasons_of
 from kuberl.terminal.text import one_line, say
 from kuberl_api.sweep import Counts
 from kuberl_operator.objects import time_of
@@ -21,6 +22,8 @@ def list_by_kind(api: Api, selector: str, everywhere: bool) -> list[list[Experim
 
 def table(experiments: list[Experiment], with_namespace: bool) -> str:
     rows = [_row(experiment) for experiment in experiments]
+    if any(experiment.warnings for experiment in experiments):
+        rows = [row | {"WARNINGS": reasons_of(one.warnings)} for row, one in zip(rows, experiments, strict=True)]
     columns = list(rows[0])[0 if with_namespace else 1 :]
     lines = [columns, *([one_line(row[column]) or "-" for column in columns] for row in rows)]
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]

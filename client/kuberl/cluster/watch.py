@@ -17,6 +17,7 @@ from kuberl.cluster.experiments import Experiment
 from kuberl.cluster.store import open_experiment
 from kuberl.cluster.target import Address
 from kuberl.terminal import display
+from kuberl.terminal.run_warnings import standing_warnings
 from kuberl.terminal.text import how_to_call, one_line, printable, say, try_next
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import Stop
@@ -77,7 +78,8 @@ def print_changes(api: Api, experiment: E, wording: Callable[[E], str]) -> E:
 
 def _line(experiment: Experiment) -> str:
     parts = [f"{experiment.phase}: {describe(experiment.progress)}", *_remarks(experiment)]
-    return one_line(". ".join(part.rstrip(".") for part in parts))
+    parts.append(standing_warnings(experiment.warnings))
+    return one_line(". ".join(part.rstrip(".") for part in parts if part))
 
 
 def _remarks(experiment: Experiment) -> list[str]:
@@ -95,7 +97,7 @@ def _final_summary(api: Api, experiment: Experiment) -> str:
     ideas = {f"{kuberl} logs {run}": "see the log and the errors"}
     if experiment.phase == "Succeeded":
         ideas = {f"{kuberl} fetch {run}": "copy the results here", f"{kuberl} evaluate {run}": "play the policy"}
-    outcome = display.outcome(experiment.phase, experiment.cause[1], experiment.progress)
+    outcome = display.outcome(experiment.phase, experiment.cause[1], experiment.progress, experiment.warnings)
     return "\n".join(filter(None, [outcome, experiment.ignored_limit, try_next(ideas)]))
 
 
@@ -168,6 +170,7 @@ class _Screen:
                     printable(str(experiment)), stage, workers, experiment.progress, Stop.model_validate(limits)
                 )
                 parts.insert(0, table)
+                parts += [Text(one_line(f"{one.reason}: {one.message}"), "yellow") for one in experiment.warnings]
             parts += [
                 Text(printable(words), "yellow") for words in (*_remarks(experiment), self._connection_error) if words
             ]

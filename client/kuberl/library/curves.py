@@ -10,6 +10,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
 from kuberl.report.charts import Chart, return_charts
+from kuberl.report.diagnosis import warning_cards
 from kuberl.report.groups import group_runs
 from kuberl.report.markup import tag
 from kuberl.report.sweeps import read_sweeps_and_runs
@@ -20,6 +21,7 @@ _WIDTH, _HEIGHT = 420, 250
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 396, 32, 210
 _POINTS, _FEW_POINTS = 300, 40
 _GREY = "#59636e"
+_WARNING_STYLE = "margin:8px 0;padding-left:10px;border-left:4px solid #e3c65b"
 
 
 def curves_html(location: str, name: str, result: Mapping[str, Any]) -> str:
@@ -29,6 +31,8 @@ def curves_html(location: str, name: str, result: Mapping[str, Any]) -> str:
         groups = group_runs(read_sweeps_and_runs([location])[1])
     except InputError as error:  # A sweep has no run to draw at first.
         groups, parts = [], [*parts, tag("div", str(error))]
+    if cards := warning_cards(groups):
+        parts.append(tag("div", *cards, style=_WARNING_STYLE))
     for chart in (chart for chart in return_charts(groups) if chart.all_curves):
         picture = tostring(_picture(chart))
         source = f"data:image/svg+xml;base64,{base64.b64encode(picture).decode()}"

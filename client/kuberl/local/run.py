@@ -70,7 +70,9 @@ def run_locally(experiment: RLExperiment, job: Job, code: Path | None = None) ->
         launch.interruption.listen()
         crashes.write_stack_on_crash()
         result = train(launch, monitor)
-    outcome = display.outcome(result.phase, result.message, result, store.location)
+    # A run that was already complete has stored its warnings before the manifest silenced any.
+    result = result.model_copy(update={"warnings": [one for one in result.warnings if not spec.ignores(one.reason)]})
+    outcome = display.outcome(result.phase, result.message, result, result.warnings, store.location)
     return Finish(result.phase, result.message, store.location, outcome, _advice(result, store.location, job.file))
 
 
@@ -78,6 +80,8 @@ def _advice(result: Result, location: str, file: Path) -> str:
     if result.phase != "Succeeded":
         return "\nRepeat the command to resume from the last checkpoint."
     kuberl, folder = how_to_call(), shlex.quote(location)
+    if result.warnings:
+        return try_next({f"{kuberl} report {folder}": "see the warnings, with the values and curves behind them"})
     ideas = {f"{kuberl} evaluate {folder} --episodes 100": "play the policy"}
     if "://" not in location:
         ideas[f"{how_to_call('tensorboard')} --logdir {folder}"] = "see the learning curves"

@@ -3,15 +3,23 @@
 import logging
 import math
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, get_args
 
 from kuberl.local.run import local_launch
+from kuberl.terminal.run_warnings import warning_lines
+from kuberl.terminal.statistics_table import printed_table
+from kuberl_api.diagnostics import Reason
 from kuberl_api.experiment import RLExperiment, Spec
+from kuberl_api.report import RunWarning
 from kuberl_api.sweep import RLSweep
 from kuberl_api.trials import Space
 from kuberl_operator.sweeps.sampling import propose
+from kuberl_trainer.diagnostics import diagnosis
+from kuberl_trainer.environments.kind import EnvironmentKind
+from kuberl_trainer.environments.reset_check import Resets, compare_resets
 from kuberl_trainer.roles.trainer import train
 from kuberl_trainer.stores.folder import FolderStore
 from kuberl_trainer.system import logs
@@ -20,20 +28,55 @@ from kuberl_trainer.training.hooks.base import Run
 from kuberl_trainer.training.monitor import Monitor
 
 _LONGEST_EPISODE = 200
+_LEAST_STEPS = 512
+# All other checks need a real run. A reward that is rare, for example, would seem constant in so few steps.
+_EARLY_REASONS = ("ConstantObservation", "ObservationScale", "RewardScale", "ObservationOutOfBounds")
+_RESETS = {
+    Resets.AGREE: "Two resets with the same seed agree.",
+    Resets.AGREE_BY_GLOBAL_GENERATORS: "Two resets with the same seed agree, but only because KubeRL also seeds the "
+    "global generators. With self.np_random, each episode would depend on its own seed alone.",
+    Resets.DIFFER: "Two resets with the same seed differ.",
+    Resets.NOT_CHECKED: "Resets were not compared, because this kind of environment takes no seed for them.",
+}
+_UNREPEATABLE = RunWarning(
+    reason="UnrepeatableReset",
+    message="Two resets with the same seed gave different observations, so a seed does not decide which episodes are "
+    "played, and evaluations cannot be compared. Call super().reset(seed=seed) first in the environment's reset, draw "
+    "every random number from self.np_random, and keep no state from the episode before.",
+)
 
 
-def smoke_test(manifest: RLExperiment | RLSweep, file: Path) -> list[str]:
-    """Returns the lines of network.txt. The data store is not used: its credentials may exist only on the cluster."""
-    logs.log_to(logs.plain_lines(), logging.WARNING)
+class Findings(NamedTuple):
+    lines: list[str]
+    warnings: list[RunWarning]
+
+
+def smoke_test(manifest: RLExperiment | RLSweep, file: Path) -> Findings:
+    """The data store is not used: its credentials may exist only on the cluster."""
+    handler = logs.plain_lines()
+    handler.addFilter(lambda record: record.name != diagnosis.log.name)  # Its warnings are printed at the end.
+    logs.log_to(handler, logging.WARNING)
     experiment = manifest if isinstance(manifest, RLExperiment) else _first_run(manifest)
     short_run = experiment.model_copy(update={"spec": Spec.model_validate(_shortened(experiment.spec))})
+    resets = Resets.NOT_CHECKED
+
+    def check_resets(kind: EnvironmentKind, on_progress: Callable[[], object]) -> None:
+        nonlocal resets
+        resets = compare_resets(kind, on_progress)
+
     with tempfile.TemporaryDirectory() as scratch:
-        store = FolderStore(Path(scratch))
-        launch = replace(local_launch(short_run, file, store), longest_evaluation_episode=_LONGEST_EPISODE)
-        result = train(launch, Monitor(Run(experiment.metadata.name, scratch)))
+        launch = local_launch(short_run, file, FolderStore(Path(scratch)))
+        launch = replace(launch, longest_evaluation_episode=_LONGEST_EPISODE, inspect_environment=check_resets)
+        monitor = Monitor(Run(experiment.metadata.name, scratch))
+        result = train(launch, monitor)
         if result.phase != "Succeeded":
             raise UserCodeError(result.message)
-        return Path(scratch, "network.txt").read_text().splitlines()
+        network = Path(scratch, "network.txt").read_text().splitlines()
+    is_unrepeatable = resets is Resets.DIFFER and not experiment.spec.ignores(_UNREPEATABLE.reason)
+    warnings = [*result.warnings, _UNREPEATABLE] if is_unrepeatable else result.warnings
+    table = printed_table(monitor.statistics) if monitor.statistics else []  # A hook may stop the run at its start.
+    spec_field = "spec" if manifest is experiment else "spec.template"
+    return Findings([*network, "", *table, "", _RESETS[resets], *warning_lines(warnings, spec_field)], warnings)
 
 
 def _first_run(sweep: RLSweep) -> RLExperiment:
@@ -46,8 +89,11 @@ def _shortened(spec: Spec) -> dict[str, Any]:
     fields = spec.to_json()
     fields.pop("tracking", None)
     settings = fields["agent"][spec.agent.chosen[0]]
-    if "warmupSteps" in settings:
-        settings["warmupSteps"] = 0
+    steps = _LEAST_STEPS
+    if "warmupSteps" in settings:  # A warm-up is quick. The batch after it tries the policy and the learner.
+        settings["warmupSteps"] = _LEAST_STEPS - _LEAST_STEPS % settings["stepsPerUpdate"]
+        steps = settings["warmupSteps"] + math.ceil(1 / settings["replayRatio"])
+    ignored = [reason for reason in get_args(Reason) if reason not in _EARLY_REASONS or spec.ignores(reason)]
     if "initFrom" in fields:
         fields["initFrom"]["restore"] = "Weights"
     return fields | {
@@ -55,5 +101,6 @@ def _shortened(spec: Spec) -> dict[str, Any]:
         "evaluation": {name: value for name, value in fields["evaluation"].items() if name != "every"}
         | {"episodes": 1},
         "failurePolicy": fields["failurePolicy"] | {"maxEnvironmentErrors": 0, "onNaN": "Fail"},
-        "stop": {"steps": math.ceil(1 / settings.get("replayRatio", 1))},
+        "stop": {"steps": steps},
+        "diagnostics": {"ignore": ignored},
     }

@@ -20,6 +20,7 @@ _WITHOUT_EFFECT = (
     "activeDeadlineSeconds",
     "backoffLimit",
     "checkpoints",
+    "diagnostics",
     "imagePullSecrets",
     "logging",
     "serviceAccountName",

@@ -12,6 +12,7 @@ from kuberl.folders.markers import REPORT_BEGINNING
 from kuberl.folders.sweep_record import SweepRecord
 from kuberl.report import tables
 from kuberl.report.charts import MAX_DIAGNOSTICS, Chart, chart_data, diagnostic_charts, return_charts
+from kuberl.report.diagnosis import statistics_section, warnings_section
 from kuberl.report.groups import Group
 from kuberl.report.markup import section, swatch, tag
 from kuberl.report.ranking import ranking
@@ -34,9 +35,11 @@ def page(groups: Sequence[Group], left_out: Sequence[str], sweeps: Sequence[Swee
     if any(run.experiment.spec.curriculum for group in groups for run in group.runs):
         about_curves += " A diamond marks where a run passed a stage of its curriculum."
     sections = [
+        warnings_section(groups),
         *map(ranking, sweeps),
         section("Returns", tag("div.charts.large", *figures[: len(returns)]), tag("p.note", about_curves)),
         tables.results(groups, left_out),
+        statistics_section(groups),
         tables.time_spent(groups),
         tables.settings(groups),
     ]

@@ -16,7 +16,8 @@ from kuberl.runs.opening import open_run
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.report import Result
-from kuberl_trainer.run_folder.attempts import read_result
+from kuberl_api.statistics import Statistics
+from kuberl_trainer.run_folder.attempts import read_result, read_statistics
 from kuberl_trainer.run_folder.history import PHASE_PREFIX, SERIES, Row, Series, read_history
 from kuberl_trainer.stores.base import Store, StoreRefusedError
 from kuberl_trainer.stores.folder import FolderStore
@@ -35,6 +36,7 @@ class RunRecord:
     result: Result
     curves: dict[Series, dict[str, Curve]]
     code_digest: str | None
+    statistics: Statistics | None = None
 
     @property
     def phase_seconds(self) -> dict[str, float]:
@@ -99,7 +101,8 @@ def _read(name: str) -> RunRecord:
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{store.location}: the history under metrics/ is damaged ({error})") from None
         shown = store.location if "://" in name else name  # Without a URL's password.
-        return RunRecord(shown, experiment, read_result(store) or _NO_RESULT, curves, _code_digest(store))
+        result = read_result(store) or _NO_RESULT
+        return RunRecord(shown, experiment, result, curves, _code_digest(store), read_statistics(store))
 
 
 def _curves(rows: Sequence[Row]) -> dict[str, Curve]:

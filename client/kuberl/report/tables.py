@@ -91,7 +91,7 @@ def _run_rows(run: RunRecord) -> list[Element]:
     row = tag(
         "tr.run",
         tag("th", f"seed {spec.seed}", tag("small", truncate_start(run.name, 44), title=run.name)),
-        _verdict_cell(_learning(run)),
+        _verdict_cell(verdicts.despite(_learning(run), len(result.warnings))),
         tag("td", limit.words, title=limit.detail),
         _verdict_cell(_state(run)),
         *(tag("td.number", format_number(pick(result))) for pick in _FIGURES.values()),
@@ -152,6 +152,9 @@ def _time_of(group: Group) -> Element:
         tag("h3", *_name(group)),
         tag("div.bar", *parts) if parts else None,
         tag("p", tag("strong", f"Bottleneck: {verdict.words.lower()}. "), verdict.detail),
+        tag("p", "Read ", tag("a", "the warnings", href="#warnings"), " first: a faster run would have them too.")
+        if any(run.result.warnings for run in group.runs)
+        else None,
     )
 
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from kuberl.report.curves import Curve, Numbers
-from kuberl.report.wording import format_number
+from kuberl.report.wording import counted, format_number
 
 # The training return is the mean of this many episodes.
 _WINDOW = 100
@@ -63,6 +63,14 @@ def curriculum(passed: int, stages: int) -> Verdict:
     """Each stage has returns of its own, so the curve of a run with a curriculum says little about its progress."""
     detail = f"passed {passed} of {stages} stages"
     return Verdict("Curriculum done", detail, "good") if passed == stages else Verdict("In a stage", detail, "doubt")
+
+
+def despite(verdict: Verdict, warnings: int) -> Verdict:
+    """A rising return does not show that all is well, so no verdict is green while a warning stands."""
+    if not warnings:
+        return verdict
+    words = f"{verdict.words}, with {counted(warnings, 'warning')}"
+    return Verdict(words, verdict.detail, "bad" if verdict.tone == "bad" else "doubt")
 
 
 def _episode_standard_deviation(means: Numbers, counts: Numbers) -> float:

@@ -9,18 +9,19 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Protocol
 
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from kuberl.terminal.run_warnings import standing_warnings, warning_lines
 from kuberl.terminal.text import say
 from kuberl_api.experiment import Stop
-from kuberl_api.report import Progress, Result
+from kuberl_api.report import Progress, Result, RunWarning
 from kuberl_api.text import printable
 from kuberl_trainer.system import logs
-from kuberl_trainer.training.hooks.progress_log import PROGRESS_LOGGER
+from kuberl_trainer.training.hooks.progress_log import PROGRESS_LOGGER, describe_figures
 from kuberl_trainer.training.monitor import Monitor
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -69,7 +70,9 @@ def time_left(progress: Progress, stop: Stop) -> str | None:
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
-def outcome(phase: str, message: str, progress: Progress, location: str | None = None) -> str:
+def outcome(
+    phase: str, message: str, progress: Progress, warnings: Sequence[RunWarning], location: str | None = None
+) -> str:
     speed = progress.steps_per_second
     baselines = progress.baselines if isinstance(progress, Result) else {}
     rows = {
@@ -82,7 +85,7 @@ def outcome(phase: str, message: str, progress: Progress, location: str | None =
     }
     width = max(map(len, rows)) + 1
     lines = (f"  {name:{width}} {value}" for name, value in rows.items() if value)
-    return "\n".join(["", f"{phase}: {message}", *lines])
+    return "\n".join(["", f"{phase}: {message}", *lines, *warning_lines(warnings)])
 
 
 class _Panel:
@@ -96,7 +99,9 @@ class _Panel:
         if progress.mean_return is not None and progress.steps > self._steps:
             self._steps = progress.steps
             self._returns.append(progress.mean_return)
-        return progress_table(monitor.run.name, monitor.stage, monitor.workers, progress, self._stop, self._returns)
+        table = progress_table(monitor.run.name, monitor.stage, monitor.workers, progress, self._stop, self._returns)
+        lines = [Text(describe_figures(monitor.run)), Text(standing_warnings(monitor.warnings), "yellow")]
+        return Group(table, *filter(None, lines))
 
 
 class _AbovePanel(logging.Handler):

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from kuberl.terminal.display import time_left
+from kuberl.terminal.run_warnings import standing_warnings
 from kuberl.terminal.text import printable, say
 from kuberl_api.experiment import Stop
 from kuberl_trainer.system import logs
-from kuberl_trainer.training.hooks.progress_log import PROGRESS_LOGGER, describe
+from kuberl_trainer.training.hooks.progress_log import PROGRESS_LOGGER, describe, describe_figures
 from kuberl_trainer.training.monitor import Monitor
 
 _REFRESH_SECONDS = 0.5
@@ -63,7 +64,8 @@ class NotebookDisplay(logging.Handler):
         self._fraction = max((done / limit for done, limit in limits if limit), default=self._fraction)
         left = time_left(progress, stop)
         figures = describe(progress) + (f", {left} left" if left else "")
-        self._show(f"{monitor.run.name}: {monitor.stage}", "\n".join([figures, *self._lines.copy()]))
+        lines = [figures, describe_figures(monitor.run), standing_warnings(monitor.warnings), *self._lines.copy()]
+        self._show(f"{monitor.run.name}: {monitor.stage}", "\n".join(filter(None, lines)))
 
     def show_sweep(self, news: str, ended_runs: int, runs: int) -> None:
         self._fraction = ended_runs / runs
@@ -82,6 +84,7 @@ class NotebookDisplay(logging.Handler):
         value = "" if self._fraction is None else f' value="{min(self._fraction, 1):.3f}"'
         page = (
             f'<div><progress max="1"{value} style="width:240px;vertical-align:middle"></progress> '
-            f'<b>{html.escape(headline)}</b><pre style="margin:4px 0 0">{html.escape(details)}</pre></div>'
+            f"<b>{html.escape(headline)}</b>"
+            f'<pre style="margin:4px 0 0;white-space:pre-wrap">{html.escape(details)}</pre></div>'
         )
         self._send({"text/html": page, "text/plain": f"{headline}\n{details}"})

@@ -31,6 +31,19 @@ def test_each_change_is_one_line_through_dropped_connections(cluster, command, s
     assert lines[3:6] == ["Succeeded: 256 steps, 0 episodes, return 2", "", "Succeeded: Reached the limit."]
 
 
+def test_warnings_show_while_watching_at_the_end_and_in_the_list(cluster, command, state):
+    warnings = [{"reason": "RewardScale", "message": NASTY, "fromANewerOperator": True}]
+    cluster.add("rlexperiments", state(name="healthy"))
+    assert "WARNINGS" not in command("list")
+    cluster.add("rlexperiments", state(warnings=warnings))
+    assert [line.split()[-1] for line in command("list").splitlines()] == ["WARNINGS", "-", "RewardScale"]
+
+    cluster.watches = [[("MODIFIED", state("Succeeded", warnings=warnings))]]
+    lines = command("watch", "run").splitlines()
+    assert lines[0].endswith(". 1 warning: RewardScale")
+    assert lines[lines.index("1 warning:") + 1] == r"  RewardScale: [bold]\x1b]0;title\x07 it [/broke]"
+
+
 def test_the_exit_status_is_the_outcomes(cluster, command, state):
     namesake = state("Succeeded")
     namesake["metadata"]["uid"] = "another"
