@@ -8,6 +8,7 @@ from kuberl.cluster.api import Api, RefusedError
 from kuberl.cluster.experiments import Experiment
 from kuberl.cluster.watch import print_changes
 from kuberl.folders.sweep_record import SweepRecord
+from kuberl.terminal.run_warnings import sweep_warning_lines
 from kuberl.terminal.text import how_to_call, one_line, say, try_next
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import KIND
@@ -77,7 +78,9 @@ def find_sweep(text: str) -> tuple[Api, Sweep] | None:
 def watch_sweep(api: Api, first: Sweep) -> Sweep:
     last = print_changes(api, first, Sweep.line)
     if last.is_finished:
-        say(last.record(api)[0].summary())
+        record, runs = last.record(api)
+        warnings = sweep_warning_lines((key.trial, run.warnings) for key, run in runs.items())
+        say("\n".join([record.summary(), *warnings]))
         if last.status.get("best"):
             fetch_it = f"{how_to_call()} fetch {last}{api.target.options}"
             say(try_next({fetch_it: "copy the results here"}))

@@ -12,6 +12,7 @@ from kuberl.folders.markers import BEST_MANIFEST, SWEEP_MANIFEST, is_sweep_folde
 from kuberl.folders.sweep_record import SweepRecord
 from kuberl.local.job import Finish, Job
 from kuberl.local.sweep_tracking import TRACKING_ID, as_child_of_the_sweep, send_the_rest
+from kuberl.local.sweep_warnings import summary_with_warnings
 from kuberl.local.trial_process import TrialProcess
 from kuberl.terminal.display import Display
 from kuberl.terminal.text import say
@@ -41,7 +42,8 @@ def run_sweep(sweep: RLSweep, job: Job) -> Finish:
         job.interruption.listen()
         _Runner(record, file, folder, lock, job.display).run(job.interruption)
         send_the_rest(record, folder, job.interruption)
-    return Finish(str(record.status.phase), record.message, str(folder), record.summary(), _advice(record, folder))
+    summary = summary_with_warnings(record, folder)
+    return Finish(str(record.status.phase), record.message, str(folder), summary, _advice(record, folder))
 
 
 def _advice(record: SweepRecord, folder: Path) -> str:
