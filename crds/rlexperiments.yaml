@@ -4104,6 +4104,34 @@ spec:
                   bestEvaluationReturn:
                     description: The highest mean return of any evaluation so far.
                     type: number
+              warnings:
+                description: What probably keeps the run from learning. A warning is removed when it no longer applies,
+                  and the field is absent for a healthy run.
+                type: array
+                items:
+                  description: Something that probably keeps a run from learning.
+                  type: object
+                  properties:
+                    reason:
+                      description: The name of the check, such as RewardScale.
+                      type: string
+                      maxLength: 64
+                      pattern: ^[A-Z][A-Za-z]*$
+                    message:
+                      description: What the check saw, and what to change.
+                      type: string
+                      maxLength: 4096
+                  required:
+                  - reason
+                  - message
+                maxItems: 32
+              postedWarnings:
+                description: The reasons of the warnings that have had their event, so that one which returns gets
+                  no second.
+                type: array
+                items:
+                  type: string
+                maxItems: 32
               workers:
                 description: The number of workers that are connected to the trainer.
                 type: integer
