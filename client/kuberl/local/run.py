@@ -77,6 +77,11 @@ def run_locally(experiment: RLExperiment, job: Job, code: Path | None = None) ->
 
 
 def _advice(result: Result, location: str, file: Path) -> str:
+    if result.phase == "Failed":
+        return (
+            "\nFix the cause, and repeat the command. The run then resumes from its last checkpoint, if it has one. "
+            "If you change a setting that defines the run, add --fresh."
+        )
     if result.phase != "Succeeded":
         return "\nRepeat the command to resume from the last checkpoint."
     kuberl, folder = how_to_call(), shlex.quote(location)
