@@ -9,7 +9,7 @@ from kuberl.terminal.process_setup import prepared_process
 from kuberl.terminal.text import say
 from kuberl_api.errors import InputError, KubeRLError, RunFailedError
 
-_CLIENT_ONLY_LIBRARIES = ("kubernetes", "optuna", "plotly", "websocket")
+_CLIENT_ONLY_LIBRARIES = ("kubernetes", "optuna", "plotly", "scipy", "websocket")
 
 
 @contextmanager
