@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from kuberl.folders.markers import BEST_MANIFEST, SWEEP_MANIFEST
+from kuberl.folders.sweep_comparison import TOP_TRIALS, TrialComparison, compare_trials, samples_of
+from kuberl.stats.wording import number
 from kuberl.terminal.text import how_to_call, printable, try_next
 from kuberl_api import kubectl_yaml
 from kuberl_api.errors import InputError
@@ -22,7 +24,7 @@ from kuberl_trainer.run_folder.attempts import read_result
 from kuberl_trainer.run_folder.description import without_secrets
 from kuberl_trainer.stores.folder import FolderStore
 
-_SHOWN = 5
+_FAILURES_SHOWN = 5
 _MISSED_TARGET = "missedTarget"
 
 
@@ -46,6 +48,8 @@ class SweepRecord:
                 RunKey(run["trial"], sweep.spec.every_seed.index(run["seed"])): run for run in stored.pop("runs")
             }
             runs = {key: _run_state(entry) for key, entry in entries.items()}
+            for computed in ("spread", "comparison"):
+                stored.pop(computed, None)
             words = stored.pop("reason"), stored.pop("message"), stored.pop("uid", None)
             record = cls(sweep, SweepStatus.model_validate(stored), runs, *words)
         except (AssertionError, ValueError, KeyError, TypeError, AttributeError):
@@ -84,7 +88,19 @@ class SweepRecord:
             for key, run in sorted(self.runs.items())
         ]
         result = {"reason": self.reason, "message": self.message, **self.status.to_json(), "runs": runs}
+        if spreads := sorted(self.standard_deviations().items()):
+            result["spread"] = [{"trial": trial, "standardDeviation": value} for trial, value in spreads]
+        if comparison := self.comparison():
+            result["comparison"] = comparison.as_json()
         return result | ({"uid": self.uid} if self.uid else {})
+
+    def standard_deviations(self) -> dict[int, float]:
+        """How much each trial's figure differs between its seeds. Empty if the sweep has one seed."""
+        samples = samples_of(self.sweep.spec, self.status, self.runs)
+        return {trial: value for trial, one in samples.items() if (value := one.standard_deviation) is not None}
+
+    def comparison(self) -> TrialComparison | None:
+        return compare_trials(self.sweep.spec, self.status, self.runs)
 
     def folder_of(self, key: RunKey) -> str:
         return f"trials/{key.trial:03}-seed-{self.sweep.spec.every_seed[key.seed_index]}"
@@ -122,32 +138,40 @@ class SweepRecord:
 
     def summary(self) -> str:
         lines, objective = ["", f"{self.status.phase}: {self.message}"], self.sweep.spec.objective
-        results = ranked(self.status, objective)
+        results, spreads = ranked(self.status, objective), self.standard_deviations()
+        scores = [
+            f"{result.objective:.5g}" + (f" ± {number(spreads[result.trial])}" if result.trial in spreads else "")
+            for result in results[:TOP_TRIALS]
+        ]
+        width = max(map(len, [objective.figure, *scores]))
         if results:
-            lines.append(f"  Trial  {objective.figure}")
-        for result in results[:_SHOWN]:
+            about = f" (mean ± standard deviation of {len(self.sweep.spec.every_seed)} seeds)" if spreads else ""
+            lines.append(f"  Trial  {objective.figure}{about}")
+        for result, score in zip(results, scores, strict=False):
             parameters = self.parameters(result.trial)
             words = "(deleted)" if parameters is None else describe(parameters)
             if note := self.missed_target_note(result.trial):
                 words += f" ({note})"
-            lines.append(f"  {result.trial:5}  {result.objective:<{len(objective.figure)}.5g}  {words}")
-        if len(results) > _SHOWN:
-            lines.append(f"  and {len(results) - _SHOWN} more")
-        lines += [
-            f"  Trial {failure.trial} failed. {failure.message}" for failure in (self.status.failures or ())[:_SHOWN]
-        ]
+            lines.append(f"  {result.trial:5}  {score:{width}}  {words}")
+        if len(results) > TOP_TRIALS:
+            lines.append(f"  and {len(results) - TOP_TRIALS} more")
+        failures = (self.status.failures or ())[:_FAILURES_SHOWN]
+        lines += [f"  Trial {failure.trial} failed. {failure.message}" for failure in failures]
+        if comparison := self.comparison():
+            lines.append(comparison.message)
         return printable("\n".join(lines))
 
     def hints(self, folder: Path) -> str:
         if self.status.best is None:
             return f"\nThe runs are in {folder / 'trials'}."
         kuberl, run = how_to_call(), folder / self.folder_of(RunKey(self.status.best.trial, 0))
-        return try_next(
-            {
-                f"{kuberl} report {shlex.quote(str(folder))}": "rank the trials, and see the best manifest",
-                f"{kuberl} evaluate {shlex.quote(str(run))}": "play the best trial's policy",
-            }
-        )
+        ideas = {
+            f"{kuberl} report {shlex.quote(str(folder))}": "rank the trials, and see the best manifest",
+            f"{kuberl} evaluate {shlex.quote(str(run))}": "play the best trial's policy",
+        }
+        if self.comparison():
+            ideas[f"{kuberl} compare {shlex.quote(str(folder))}"] = "compare the best trials on new episodes"
+        return try_next(ideas)
 
     def _manifest(self, kind: str, name: str, spec: dict[str, Any]) -> str:
         return kubectl_yaml.dump(

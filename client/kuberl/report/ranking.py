@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from kuberl.folders.sweep_record import SweepRecord
+from kuberl.report.comparison import verdict_and_leads
 from kuberl.report.markup import section, table, tag
 from kuberl.report.wording import MISSING, counted, format_number, truncate
 from kuberl_api.sweep import TrialResult
@@ -17,7 +18,7 @@ _RESAMPLES = 2000
 _ABOUT = (
     "Trials are ranked by the mean. The interquartile mean leaves out the lowest and the highest quarter of the seeds. "
     "Its interval is a 95% percentile bootstrap over the seeds, "
-    "and is too narrow with fewer than about ten seeds. "
+    "and is too narrow with fewer than about ten seeds, so do not use it to tell trials apart. "
     "The best trial was chosen using these same runs, so expect it to do slightly worse on new seeds. "
     "The sections below show the best few trials."
 )
@@ -48,6 +49,7 @@ def ranking(record: SweepRecord) -> Element:
     }
     intervals = {trial: bootstrap_interval(values) for trial, values in figures.items() if len(values) > 1}
     every = [value for values in figures.values() for value in values]
+    spreads, comparison = record.standard_deviations(), record.comparison()
     low, span = min(every, default=0), float(np.ptp(every or [0])) or 1
 
     def at(value: float) -> str:
@@ -67,6 +69,7 @@ def ranking(record: SweepRecord) -> Element:
             tag(
                 "td.number", f"{format_number(result.objective)} ({note})" if note else format_number(result.objective)
             ),
+            tag("td.number", format_number(spreads.get(result.trial))),
             tag("td.number", format_number(float(interquartile_mean(np.array(values))) if values else None)),
             tag("td.number", " to ".join(map(format_number, interval)) if interval else MISSING),
             tag("td", tag("div.spread", *marks, title=", ".join(map(format_number, values[:20])))),
@@ -75,7 +78,7 @@ def ranking(record: SweepRecord) -> Element:
     heads = [
         *(tag("th.number", words) for words in ("Rank", "Trial")),
         *(tag("th", path) for path in paths),
-        *(tag("th.number", words) for words in ("Mean", "Interquartile mean", "95% interval")),
+        *(tag("th.number", words) for words in ("Mean", "Standard deviation", "Interquartile mean", "95% interval")),
         tag("th", "Seeds"),
     ]
     counts = status.trials
@@ -91,6 +94,7 @@ def ranking(record: SweepRecord) -> Element:
             "p.note",
             f"{about} {spec.objective.goal}s {spec.objective.figure} over {counted(len(spec.every_seed), 'seed')}.",
         ),
+        *(verdict_and_leads(comparison.standings, comparison.message) if comparison else ()),
         tag("div.ranking", table(heads, tag("tbody", *(row(rank, one) for rank, one in enumerate(results, 1))))),
         tag("p.note", _ABOUT),
         tag("p.note", _ABOUT_MISSED_TARGETS) if status.missed_target else None,

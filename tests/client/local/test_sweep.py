@@ -39,7 +39,7 @@ def test_a_killed_sweep_goes_on_picks_the_useful_rate_and_is_reported(tmp_path):
     )
     assert [run["attempts"] for run in results_in(out)][:2] == [1, 1]
     assert "Trial 0" not in done.stderr
-    assert f"1  3                 {RATE}=0.01" in done.stdout
+    assert f"1  3 ± 0             {RATE}=0.01" in done.stdout
 
     again = kuberl(*command, cwd=tmp_path)
     assert (again.stdout, again.stderr) == (done.stdout, "")

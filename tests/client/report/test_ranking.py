@@ -38,9 +38,9 @@ def test_trials_are_ranked_users_text_stays_text_and_no_secret_is_kept(tmp_path)
 
     section = ranking(SweepRecord.read(tmp_path))
 
-    assert [[cell.text for cell in row][:6] for row in section.iterfind(".//tbody/tr")] == [
-        ["1", "1", '"<script>"', "10.5", "10.5", "10 to 11"],
-        ["2", "0", '"plain"', "0.5", "0.5", "0 to 1"],
+    assert [[cell.text for cell in row][:7] for row in section.iterfind("div[@class='ranking']//tbody/tr")] == [
+        ["1", "1", '"<script>"', "10.5", "0.707", "10.5", "10 to 11"],
+        ["2", "0", '"plain"', "0.5", "0.707", "0.5", "0 to 1"],
     ]
     page = tostring(section, "unicode", method="html")
     assert ("<script" in page, "<img" in page, "&lt;img src=x" in page) == (False, False, True)
