@@ -13,6 +13,7 @@ from kuberl.folders.sweep_record import SweepRecord
 from kuberl.report import tables
 from kuberl.report.charts import MAX_DIAGNOSTICS, Chart, chart_data, diagnostic_charts, return_charts
 from kuberl.report.diagnosis import statistics_section, warnings_section
+from kuberl.report.comparison import comparison
 from kuberl.report.groups import Group
 from kuberl.report.markup import section, swatch, tag
 from kuberl.report.ranking import ranking
@@ -39,6 +40,7 @@ def page(groups: Sequence[Group], left_out: Sequence[str], sweeps: Sequence[Swee
         *map(ranking, sweeps),
         section("Returns", tag("div.charts.large", *figures[: len(returns)]), tag("p.note", about_curves)),
         tables.results(groups, left_out),
+        *comparison(groups, sweeps),
         statistics_section(groups),
         tables.time_spent(groups),
         tables.settings(groups),
