@@ -36,4 +36,6 @@ def share(example: str, steps: int) -> float:
 
 
 if __name__ == "__main__":
-    print_table(["Example", "Share of the time"], [[name, f"{share(name, steps):.2%}"] for name, steps in STEPS.items()])
+    print_table(
+        ["Example", "Share of the time"], [[name, f"{share(name, steps):.2%}"] for name, steps in STEPS.items()]
+    )

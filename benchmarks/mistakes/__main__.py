@@ -4,6 +4,7 @@ Usage: [WORD ...], for the cases whose names hold one of the words. It writes be
 """
 
 import os
+import statistics
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ from pathlib import Path
 
 from benchmarks.common import ROOT, print_table, read_results, trained, write_results
 from benchmarks.mistakes.cases import CASES, Case
+from kuberl_trainer.run_folder.history import read_history
+from kuberl_trainer.stores.folder import FolderStore
 from kuberl_trainer.system.cpus import SHARE_VARIABLE, cpu_limit
 
 
@@ -20,11 +23,11 @@ def train(case: Case, settings: list[str]) -> dict:
         header = "apiVersion: kuberl.dev/v1alpha1\nkind: RLExperiment\nmetadata: {name: planted}\n"
         manifest.write_text(f"{header}spec: {case.task.spec}\n")
         with trained(str(manifest), *settings, may_fail=True) as run:
-            best = run.result["bestEvaluationReturn"]
+            returns = [row["meanReturn"] for row in read_history(FolderStore(run.folder), "evaluation")][-3:]
             return {
                 "warnings": run.first_warnings(),
                 "messages": [warning["message"] for warning in run.result["warnings"]],
-                "best": best and best / case.reward_factor,
+                "return": statistics.fmean(returns) / case.reward_factor if returns else None,
                 "steps": run.planned_steps,
             }
 
@@ -37,8 +40,8 @@ def measure(case: Case) -> dict:
 
 def table_row(case: Case, mistake: dict, cured: dict) -> list[object]:
     steps = mistake["warnings"].get(case.reason)
-    returns = ("none" if run["best"] is None else f"{run['best']:.4g}" for run in (mistake, cured))
-    holds = steps and steps <= mistake["steps"] / 5 and cured["best"] >= case.task.learned
+    returns = ("none" if run["return"] is None else f"{run['return']:.4g}" for run in (mistake, cured))
+    holds = steps and steps <= mistake["steps"] / 5 and cured["return"] >= case.task.learned
     when = f"{steps / mistake['steps']:.0%}" if steps else "never"
     return [case.name, f"`{case.reason}`", when, *returns, "yes" if holds else "NO"]
 
@@ -52,7 +55,7 @@ def main(*words: str) -> None:
         results |= zip((case.name for case in cases), pool.map(measure, cases), strict=True)
     write_results("mistakes", {case.name: results[case.name] for case in CASES if case.name in results})
     rows = [table_row(case, **results[case.name]) for case in CASES if case.name in results]
-    print_table(["Mistake", "Warning", "Share of the run", "Best return", "With the advice", "Holds"], rows)
+    print_table(["Mistake", "Warning", "Share of the run", "Return", "With the advice", "Holds"], rows)
 
 
 if __name__ == "__main__":

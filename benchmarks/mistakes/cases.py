@@ -7,7 +7,7 @@ _PLANTED = "benchmarks.mistakes.planted"
 
 class Task(NamedTuple):
     spec: str
-    # A policy has learned if its best evaluation reaches this return, in the environment's true rewards.
+    # A policy has learned if its last three evaluations average this return, in the environment's true rewards.
     learned: float
 
 
@@ -34,14 +34,14 @@ _CART_POLE, _PENDULUM = "{id: CartPole-v1}", "{id: Pendulum-v1}"
 _REACH = f"{{entryPoint: '{_PLANTED}:Reach', maxEpisodeSteps: 20}}"
 _LATE, _CUE = f"{{entryPoint: '{_PLANTED}:LateReward'}}", f"{{entryPoint: '{_PLANTED}:Cue', maxEpisodeSteps: 20}}"
 _SMALL_SAC = "{sac: {learningRate: 1e-3, batchSize: 128}}, network: {hidden: [64, 64]}"
-_DQN = "{dqn: {learningRate: 2.3e-3, stepsPerUpdate: 256, replayRatio: 0.5, targetUpdate: {every: {updates: 1}}}}"
+_DQN = "{dqn: {learningRate: 1e-3, stepsPerUpdate: 256, replayRatio: 0.5, targetUpdate: {every: {updates: 1}}}}"
 
 PPO = _task(_CART_POLE, "{ppo: {}}", 100_000, 450)
 PPO_REACH, PPO_CUE = _task(_REACH, "{ppo: {}}", 100_000, -3), _task(_CUE, "{ppo: {}}", 100_000, 18)
-DQN = _task(_CART_POLE, _DQN, 50_000, 200)
-DQN_LATE = _task(_LATE, "{dqn: {}}, network: {hidden: [64, 64]}", 50_000, 0.95)
+DQN = _task(_CART_POLE, _DQN, 30_000, 150)
+DQN_LATE = _task(_LATE, "{dqn: {}}, network: {hidden: [64, 64]}", 30_000, 0.9)
 SAC = _task(_PENDULUM, _SMALL_SAC, 20_000, -250)
-SAC_REACH = _task(_REACH, _SMALL_SAC, 15_000, -3)
+SAC_REACH = _task(_REACH, _SMALL_SAC, 12_000, -3)
 
 _NORMALIZE, _MENDED = "filters.observation=[{normalize: {}}]", "environment.wrappers=[]"
 _HUGE_OBSERVATIONS = _wrapped("scaled_observations", factor=1e6, offset=2e6)
@@ -81,7 +81,7 @@ CASES = [
         [],
         ["filters.observation=[{stack: {}}]"],
     ),
-    _rewards("DQN: rewards times 0.00001", DQN, 1e-5, 1e5),
+    _rewards("DQN: rewards times 0.00001", DQN_LATE, 1e-5, 1e5),
     Case(
         "DQN: observations times 0.0001",
         DQN,
@@ -96,7 +96,7 @@ CASES = [
         DQN,
         "ExplodingQValues",
         ["agent.dqn.discount=1", "agent.dqn.targetUpdate={rate: 1}"],
-        ["agent.dqn.discount=0.99", "agent.dqn.targetUpdate={rate: 0.005}", "agent.dqn.learningRate=1e-3"],
+        ["agent.dqn.discount=0.99", "agent.dqn.targetUpdate={rate: 0.005}", "agent.dqn.learningRate=5e-4"],
     ),
     Case("SAC: observations up to 4 million", SAC_REACH, "ObservationScale", [_HUGE_OBSERVATIONS], [_NORMALIZE]),
     _rewards("SAC: rewards times 0.00001", SAC_REACH, 1e-5, 4e4),

@@ -20,13 +20,13 @@ def without_time_limit(env):
 
 
 class LateReward(gymnasium.Env):
-    """The first action decides the reward, which comes 30 steps later. The observation remembers that action."""
+    """The first action decides the reward, which comes 30 steps later. The observation shows whether it was right."""
 
-    observation_space, action_space = spaces.Box(-1, 1, (3,)), spaces.Discrete(2)
+    observation_space, action_space = spaces.Box(-1, 1, (6,)), spaces.Discrete(4)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.cue, self.steps, self.verdict = int(self.np_random.integers(2)), 0, 0
+        self.cue, self.steps, self.verdict = int(self.np_random.integers(4)), 0, 0
         return self.show(), {}
 
     def step(self, action):
@@ -35,7 +35,7 @@ class LateReward(gymnasium.Env):
         return self.show(), float(is_over and self.verdict > 0), is_over, False, {}
 
     def show(self):
-        return np.float32([self.cue, self.steps / 30, self.verdict])
+        return np.float32([*np.eye(4)[self.cue], self.steps / 30, self.verdict])
 
 
 class Reach(gymnasium.Env):

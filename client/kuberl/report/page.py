@@ -12,8 +12,8 @@ from kuberl.folders.markers import REPORT_BEGINNING
 from kuberl.folders.sweep_record import SweepRecord
 from kuberl.report import tables
 from kuberl.report.charts import MAX_DIAGNOSTICS, Chart, chart_data, diagnostic_charts, return_charts
-from kuberl.report.diagnosis import statistics_section, warnings_section
 from kuberl.report.comparison import comparison
+from kuberl.report.diagnosis import statistics_section, warnings_section
 from kuberl.report.groups import Group
 from kuberl.report.markup import section, swatch, tag
 from kuberl.report.ranking import ranking

@@ -78,7 +78,7 @@ SYMPTOMS = [
         "from 1e-07 to 0.0003",
         {"metrics": PPO | {"approxKl": 1e-9}, "spec": {"agent": "{ppo: {learningRate: 1e-7}}"}},
     ),
-    ("UpdatesTooSmall", "a higher agent.dqn.replayRatio", {"metrics": {}, "spec": DQN, "weight_change": 0.001}),
+    ("UpdatesTooSmall", "a higher agent.dqn.replayRatio", {"metrics": {}, "spec": DQN, "weight_change": 0.005}),
     ("SaturatedActions", "Lower agent.sac.learningRate", {"seen": {"actions": steering(0.9)}, "spec": SAC}),
     ("CollapsedEntropy", "entropyCoefficient to 0.01", {"metrics": PPO | {"entropy": 0.001}}),
     (
@@ -98,6 +98,7 @@ SYMPTOMS = [
     ("CriticExplainsNothing", "network.recurrent", {"metrics": PPO | {"explainedVariance": 0}}),
 ]
 FACTS = [
+    ("UpdatesTooSmall", "by only 0.01%", {"weight_change": 1e-4}),
     (
         "SaturatedActions",
         "initialLogStd to 0",

@@ -82,23 +82,29 @@ class Evidence:
         return self.statistics.steps >= min(max(tenth, _LEAST_PATIENCE), _MOST_PATIENCE)
 
     @property
+    def should_have_learned(self) -> bool:
+        """Whether one of the built-in learners has had time to improve on an untrained policy.
+
+        A policy that was trained before may have nothing left to gain, and a planner plays well without learning.
+        """
+        agent = self.spec.agent
+        is_judged = self.began_untrained and not (agent.mcts or agent.shooting or agent.custom)
+        return is_judged and self.has_had_time and len(self.recent_metrics) >= 4
+
+    @property
     def is_stalled(self) -> bool:
-        """Whether the return shows no sign of a gain, although the learner has had time.
+        """Whether the return shows no sign of a gain, although it should.
 
         Most symptoms also occur in healthy runs: a solved task has no entropy left, and full thrust may be the best
-        action. They count only in a stalled run. A policy that was trained before may have nothing left to gain,
-        and a planner plays well before it has learned anything.
+        action. So they count only in a stalled run.
         """
-        agent, trend = self.spec.agent, self.trend
-        starts_from_nothing = self.began_untrained and not (agent.mcts or agent.shooting)
-        if trend is None or not self.has_had_time or not starts_from_nothing or agent.custom:
+        if self.trend is None or not self.should_have_learned:
             return False
-        gain = trend.recent.mean - trend.first.mean
+        first, recent = self.trend.first, self.trend.recent
+        gain = recent.mean - first.mean
         if self.had_a_symptom:  # Only a clear gain takes a warning back. Otherwise noise would switch it on and off.
-            return not (gain > trend.first.standard_deviation and trend.recent.is_above(trend.first, 4))
-        has_learned_long_enough = len(self.recent_metrics) >= 4
-        is_small = gain <= trend.first.standard_deviation / 2
-        return has_learned_long_enough and is_small and not trend.recent.is_above(trend.first, 3)
+            return not (gain > first.standard_deviation and recent.is_above(first, 4))
+        return gain <= first.standard_deviation / 2 and not recent.is_above(first, 3)
 
     def usual(self, metric: str) -> float:
         """The median of a metric over the last few updates. NaN, which fails every comparison, if there is none."""

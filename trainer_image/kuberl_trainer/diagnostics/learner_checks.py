@@ -39,17 +39,19 @@ def updates_too_large(evidence: Evidence) -> str | None:
 
 
 def updates_too_small(evidence: Evidence) -> str | None:
-    if not evidence.is_stalled or evidence.weight_change is None:
+    change, divergence = evidence.weight_change, evidence.highest_metrics.get("approxKl", math.inf)
+    if change is None or not evidence.should_have_learned:
         return None
-    if evidence.highest_metrics.get("approxKl", math.inf) < 1e-5:
-        sign = f"approxKl has never passed {evidence.highest_metrics['approxKl']:.1g}, where 0.003 to 0.05 is usual"
-    elif evidence.weight_change < 0.01:
-        sign = f"the policy's weights have changed by only {evidence.weight_change:.2%}"
+    # The return can rise without any learning, because the exploration falls. So the tiniest change always counts.
+    if change < (0.01 if evidence.is_stalled else 0.002):
+        sign = f"The policy's weights have changed by only {change:.2%} so far"
+    elif evidence.is_stalled and divergence < 1e-5:
+        sign = f"{_NOT_RISING} approxKl has never passed {divergence:.1g}, where 0.003 to 0.05 is usual"
     else:
         return None
     if _rate(evidence) >= 1e-4:
-        return f"{_NOT_RISING} {sign}. Take more gradient steps, with {_more_gradient_steps(evidence)}."
-    return f"{_NOT_RISING} {sign}. Raise {_learning_rate(evidence, 3e-4)}."
+        return f"{sign}. Take more gradient steps, with {_more_gradient_steps(evidence)}."
+    return f"{sign}. Raise {_learning_rate(evidence, 3e-4)}."
 
 
 def exploding_q_values(evidence: Evidence) -> str | None:
@@ -63,11 +65,11 @@ def exploding_q_values(evidence: Evidence) -> str | None:
     possible = (max(-seen.learned_reward.low, seen.learned_reward.high) + bonus) * horizon
     if abs(value) < 10 * possible + 1:
         return None
-    lower_discount = f"{evidence.agent_field}.discount to 0.99, " if discount > 0.995 else ""
+    lower_discount = " the discount to 0.99 and" if discount > 0.995 else ""
     return (
-        f"The mean Q-value is {value:.3g}, although the rewards can add up to no more than {possible:.3g}. "
-        f"Lower {lower_discount}{evidence.agent_field}.learningRate, and let the target network follow more slowly, "
-        f"as with {evidence.agent_field}.targetUpdate: {{rate: 0.005}}."
+        f"The mean Q-value is {value:.3g}, although the rewards add up to no more than {possible:.3g}. In "
+        f"{evidence.agent_field}, lower{lower_discount} the learningRate, and let the target network follow slowly, "
+        "as with targetUpdate: {rate: 0.005}."
     )
 
 
