@@ -43,7 +43,7 @@ def updates_too_small(evidence: Evidence) -> str | None:
     if change is None or not evidence.should_have_learned:
         return None
     # The return can rise without any learning, because the exploration falls. So the tiniest change always counts.
-    if change < (0.01 if evidence.is_stalled else 0.002):
+    if change < (0.01 if evidence.is_stalled or evidence.had_a_symptom else 0.002):
         sign = f"The policy's weights have changed by only {change:.2%} so far"
     elif evidence.is_stalled and divergence < 1e-5:
         sign = f"{_NOT_RISING} approxKl has never passed {divergence:.1g}, where 0.003 to 0.05 is usual"
