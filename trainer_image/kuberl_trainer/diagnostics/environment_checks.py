@@ -20,7 +20,7 @@ def constant_observation(evidence: Evidence) -> str | None:
     # A constant element does no harm in itself, so it is a suspect only if nothing is being learned.
     constant = [one for one in seen.observations if one.is_constant and one.elements == 1]
     if constant and evidence.is_stalled and not any(one.elements > 1 for one in seen.observations):
-        names = ", ".join(f"{one.name} is always {one.low:g}" for one in constant[:3])
+        names = ", ".join(f"{one.name} is always {_number(one.low)}" for one in constant[:3])
         return f"The return is not rising, and {names}{_and_more(constant[3:])}. {cure}"
     return None
 
@@ -32,7 +32,7 @@ def constant_reward(evidence: Evidence) -> str | None:
     if not reward.is_constant or can_be_earned or not evidence.has_had_time or seen.episodes < 5:
         return None
     return (
-        f"The reward was {reward.low:g} in all {seen.steps:,} steps of {seen.episodes:,} episodes, so no action is "
+        f"The reward was {_number(reward.low)} in all {seen.steps:,} steps of {seen.episodes:,} episodes, so no action is "
         "better than another. Check that the environment's step returns its reward. If the goal is hard to find by "
         "chance, reward the progress toward it, or start from easier tasks with a curriculum."
     )
@@ -63,7 +63,8 @@ def reward_scale(evidence: Evidence) -> str | None:
         problem, size = "too small to stand out from the noise in a network's values", largest
     else:
         return None
-    seen = f"are all {reward.low:.3g}" if reward.is_constant else f"range from {reward.low:.3g} to {reward.high:.3g}"
+    low, high = _number(reward.low), _number(reward.high)
+    seen = f"are all {low}" if reward.is_constant else f"range from {low} to {high}"
     return (
         f"The rewards {seen}, which is {problem}. "
         f"Add {{rescale: {{factor: {1 / size:.1g}}}}} at the end of filters.reward. Reported returns do not change."
@@ -93,8 +94,12 @@ def episodes_never_end(evidence: Evidence) -> str | None:
     )
 
 
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
 def _ranges(one: ObservationSummary) -> str:
-    return f"{one.name} ranges from {one.low:.4g} to {one.high:.4g}"
+    return f"{one.name} ranges from {_number(one.low)} to {_number(one.high)}"
 
 
 def _and_more(others: list[ObservationSummary]) -> str:
