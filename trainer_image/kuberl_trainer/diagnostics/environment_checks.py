@@ -32,9 +32,9 @@ def constant_reward(evidence: Evidence) -> str | None:
     if not reward.is_constant or can_be_earned or not evidence.has_had_time or seen.episodes < 5:
         return None
     return (
-        f"The reward was {_number(reward.low)} in all {seen.steps:,} steps of {seen.episodes:,} episodes, so no action is "
-        "better than another. Check that the environment's step returns its reward. If the goal is hard to find by "
-        "chance, reward the progress toward it, or start from easier tasks with a curriculum."
+        f"The reward was {_number(reward.low)} in all {seen.steps:,} steps of {seen.episodes:,} episodes, so no "
+        "action is better than another. Check that the environment's step returns its reward. If the goal is hard to "
+        "find by chance, reward the progress toward it, or start from easier tasks with a curriculum."
     )
 
 
