@@ -26,12 +26,18 @@ SHAPES: dict[str, Draw] = {
 
 
 def share_of_claims(
-    draw: Draw, seeds: Sequence[int], gap: float = 0, spread: float = 1, tries: int = TRIES, is_a_sweep: bool = False
+    draw: Draw,
+    seeds: Sequence[int],
+    gap: float = 0,
+    spread: float = 1,
+    tries: int = TRIES,
+    is_a_sweep: bool = False,
+    taste: float = 0,
 ) -> float:
     """The share of tries with a clear difference. `seeds` has each side's number of seeds.
 
     The first side is better by `gap`, and its seeds vary `spread` times as much. With a gap, only a claim for that
-    side counts.
+    side counts. `taste` is how much more one side likes an episode than the other, as a standard deviation.
     """
     random, claims = np.random.default_rng(0), 0
     for _ in range(tries):
@@ -42,9 +48,9 @@ def share_of_claims(
         else:
             # An episode is easy or hard for every policy, and each policy also has its own luck in it.
             ease = random.normal(size=EPISODES)
-            samples = [
-                Sample.of_episodes(one[:, None] + ease + random.normal(size=(len(one), EPISODES))) for one in scores
-            ]
+            returns = [one[:, None] + ease + random.normal(size=(len(one), EPISODES)) for one in scores]
+            returns[0] += taste * random.normal(size=EPISODES)
+            samples = list(map(Sample.of_episodes, returns))
         result = standings({str(side): sample for side, sample in enumerate(samples)})
         claims += len(result.tied) < len(result.leads) and (not gap or result.best == "0")
     return claims / tries
@@ -54,6 +60,7 @@ CASES = {
     "No difference, 2 seeds each": {"seeds": (2, 2)},
     "No difference, 3 seeds each": {"seeds": (3, 3)},
     "No difference, 10 seeds each": {"seeds": (10, 10)},
+    "No difference, 10 seeds each, whose settings suit different episodes": {"seeds": (10, 10), "taste": 4.5},
     "No difference, 3 seeds against 10": {"seeds": (3, 10)},
     "No difference, 1 seed against 10": {"seeds": (1, 10)},
     "No difference, 5 groups of 3 seeds": {"seeds": (3,) * 5},

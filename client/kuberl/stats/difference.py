@@ -73,15 +73,17 @@ def difference(first: Sample, second: Sample, others: Sequence[Sample] = ()) -> 
     rate = FALSE_ALARM_RATE / math.comb(2 + len(others), 2)
     counts = len(first.scores), len(second.scores)
     gaps = np.subtract(first.episodes, second.episodes)
-    # Each of these is a reason to doubt the difference, so the widest interval is the one that counts.
     noises = [_Noise(float(gaps.std(ddof=1)) / math.sqrt(len(gaps)), len(gaps) - 1)] if len(gaps) > 1 else []
     unit: Unit
     if max(counts) > 1:
         unit, signs = "seeds", np.sign(np.subtract.outer(first.scores, second.scores))
-        noises += [_students_noise(first, second), *_welchs_noise(first, second)]
+        # Each of these is an estimate of the seeds' noise, and the widest interval is the one that counts.
+        of_seeds = [_students_noise(first, second), *_welchs_noise(first, second)]
         if others:
             # A few seeds can agree by luck, as when all of them solve the task. The other samples' seeds reveal that.
-            noises.append(_students_noise(first, second, *others))
+            of_seeds.append(_students_noise(first, second, *others))
+        # All seeds play the same episodes, so the luck of that choice comes on top of the seeds' spread.
+        noises = [_together(noise, *noises) for noise in of_seeds]
         # The highest chance that one task with two possible scores gives each side only one of them.
         chance_of_a_clean_split = 2 * math.prod((count / sum(counts)) ** count for count in counts)
     elif noises:
@@ -114,5 +116,12 @@ def _welchs_noise(*pair: Sample) -> list[_Noise]:
     variances = np.array([(sample.standard_deviation or 0) ** 2 for sample in pair]) / counts
     if counts[0] == counts[1] or counts.min() == 1 or not variances.any():
         return []
-    shares = variances / variances.sum()
-    return [_Noise(math.sqrt(variances.sum()), 1 / (shares**2 / (counts - 1)).sum())]
+    return [_together(*map(_Noise, np.sqrt(variances).tolist(), (counts - 1).tolist()))]
+
+
+def _together(*noises: _Noise) -> _Noise:
+    """The sum of independent noises, with Satterthwaite's degrees of freedom."""
+    total = math.hypot(*(noise.standard_error for noise in noises))
+    if not total:
+        return noises[0]
+    return _Noise(total, 1 / sum((noise.standard_error / total) ** 4 / noise.degrees_of_freedom for noise in noises))

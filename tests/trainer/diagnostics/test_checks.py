@@ -146,6 +146,13 @@ def test_a_fault_is_reported_with_its_cure_unless_it_is_silenced(reason, advice,
         pytest.param({}, id="stalled for no visible reason"),
         pytest.param({"seen": rewards(1, 1) | {"terminated_episodes": 9}}, id="paid for surviving"),
         pytest.param({"seen": rewards(1, 1), "began_untrained": False}, id="survives from the start"),
+        pytest.param({"seen": rewards(-1e-3, -1e-3) | {"terminated_episodes": 9}}, id="a small cost for each step"),
+        pytest.param({"metrics": PPO | {"approxKl": 0}, "spec": {"agent": "{impala: {}}"}}, id="IMPALA without a lag"),
+        pytest.param({"seen": {"informative_steps": 1, "truncated_episodes": 40}}, id="one success so far"),
+        pytest.param({"weight_change": 1e-4, "spec": {"agent": "{dqn: {warmupSteps: 19000}}"}}, id="just warmed up"),
+        pytest.param(
+            {"metrics": {"meanQ": 5000}, "spec": {"agent": "{dqn: {categorical: {low: 0, high: 1e4}}}"}}, id="C51"
+        ),
         pytest.param({"seen": rewards(0, 0) | {"steps": 3000}}, id="the first reward may still come"),
         pytest.param({"seen": {"observations": [element(0, 255, is_unscaled=False)]}}, id="pixels"),
         pytest.param({"seen": {"observations": [element(), element(0, 1e-4)]}}, id="one small element"),
@@ -166,6 +173,10 @@ def test_no_false_alarm(fields):
 
 def test_a_cause_hides_the_symptoms_that_it_brings_about():
     assert reasons(evidence(rewards(0, 0), PPO | {"explainedVariance": 0}, trend=FALLEN)) == ["ConstantReward"]
+
+
+def test_a_constant_element_does_not_hide_another_symptom():
+    assert reasons(evidence({"observations": [element(), element(3, 3)]}, PPO | {"approxKl": 3})) == ["UpdatesTooLarge"]
 
 
 def test_a_standing_symptom_is_taken_back_only_by_a_clear_gain():

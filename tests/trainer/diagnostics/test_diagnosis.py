@@ -1,11 +1,13 @@
 import logging
 
+import numpy as np
 import pytest
 
 from kuberl_trainer.core.episodes import Episode
 from kuberl_trainer.core.stages import Stage
 from kuberl_trainer.core.state import join_arrays, split_arrays
 from kuberl_trainer.diagnostics.diagnosis import Diagnosis
+from kuberl_trainer.diagnostics.progress import ReturnTrend, sample_of_weights
 from kuberl_trainer.interfaces import Batch
 from kuberl_trainer.run_folder.attempts import read_result, read_statistics
 from kuberl_trainer.stores.folder import FolderStore
@@ -61,7 +63,29 @@ def test_the_lower_returns_of_a_harder_stage_are_no_fall():
     for run in (same, harder):
         run.train(2, 0)
         run.train(9, 100)
-    assert (same.train(9, 0), harder.train(9, 0, stage=1)) == (["CollapsedEntropy"], [])
+    assert (same.train(9, 0), harder.train(9, 0, stage=1)) == (["PolicyWasBetterEarlier"], [])
+
+
+def has_risen(batches):
+    trend = ReturnTrend()
+    for returns in batches:
+        trend.add([Episode(float(value), 1, {}) for value in returns])
+        found = trend.trend(0)
+    return found.has_risen
+
+
+def test_a_small_gain_in_a_noisy_task_is_a_rise_and_noise_alone_is_none():
+    random = np.random.default_rng(0)
+    assert has_risen(random.normal(mean, 1, 1400) for mean in (-0.39, -0.2, -0.1, -0.05))
+    assert not has_risen(random.normal(0, 1, (20, 1400)))
+
+
+def test_lucky_first_episodes_do_not_hide_a_rise():
+    assert has_risen([[1] * 100, [0] * 60 + [1, 0] * 20, [1] * 400])
+
+
+def test_an_agent_of_ones_own_may_have_a_plain_number_as_a_weight():
+    assert sample_of_weights({"bias": 0.5}).tolist() == [0.5]
 
 
 @pytest.mark.slow

@@ -81,7 +81,7 @@ def test_actions_show_their_shares_and_how_often_they_sit_at_a_bound():
     statistics = statistics_for(spaces.Box(0, 1, (1,)), spaces.Tuple([spaces.Discrete(3), spaces.Box(0, 10, (1,))]))
     actions = {
         "action/discrete": np.array([[2], [2], [2], [0]]),
-        "action/continuous": np.float32([[7], [-1], [0], [0]]),
+        "action/continuous": np.float32([[7], [-1], [0], [np.nan]]),
     }
     statistics.add(chunk_of(np.zeros((4, 1), np.float32), actions=actions))
     choice, number = statistics.summary().actions

@@ -189,12 +189,15 @@ def test_a_run_passes_its_stages_across_a_resume(tmp_path):
 
 
 @pytest.mark.slow
-def test_options_that_a_hook_sets_survive_a_resume(tmp_path):
+def test_options_that_a_hook_sets_survive_a_resume_and_stay_with_their_run(tmp_path):
     fields = {"environment": LIST, "hooks": "[{entryPoint: 'tests.support.levels:raise_the_level'}]"}
     train_here(tmp_path, stop="{steps: 128}", **fields)
     result = train_here(tmp_path, stop="{steps: 192}", **fields)
     assert result.mean_return == (24 * 9 + 24 * 50) / 48
     assert (result.curriculum_stage, result.evaluation_return) == (None, 9)
+    init_from = f"{{run: '{tmp_path}', restore: All}}"
+    successor = train_here(tmp_path / "next", stop="{steps: 256}", environment=LIST, initFrom=init_from)
+    assert successor.mean_return == (40 * 9 + 24 * 50) / 64
 
 
 def test_a_hook_cannot_set_options_that_are_not_plain_values():

@@ -43,7 +43,7 @@ class ActionStatistics:
     def _of_numbers(self, name: str, numbers: Array) -> ActionSummary:
         values = RunningSummary(1)
         # The environment gets the action clipped to its bounds.
-        values.add(np.clip(numbers, -1, 1)[:, None] if self._is_bounded else np.nan_to_num(numbers)[:, None])
+        values.add(np.clip(numbers, -1, 1)[:, None] if self._is_bounded else numbers[:, None])
         at_bounds = float(np.mean(np.abs(numbers) >= _AT_A_BOUND)) if self._is_bounded else None
         return ActionSummary(name=name, values=values.summary(), at_bounds_share=at_bounds)
 

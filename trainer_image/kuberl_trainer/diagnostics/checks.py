@@ -25,6 +25,7 @@ SYMPTOMS: Checks = {
     "CollapsedEntropy": learner_checks.collapsed_entropy,
     "UpdatesTooSmall": learner_checks.updates_too_small,
     "CriticExplainsNothing": learner_checks.critic_explains_nothing,
+    "ConstantObservation": environment_checks.constant_elements,
 }
 _OUTCOMES: Checks = {
     "PolicyWasBetterEarlier": outcome_checks.policy_was_better_earlier,

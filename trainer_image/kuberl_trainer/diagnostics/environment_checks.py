@@ -8,21 +8,24 @@ _TOO_LARGE, _TOO_SMALL = 100, 1e-3
 _LEAST_STEPS = 256
 # The longest time limit among Gymnasium's usual tasks, and the length past which any episode seems endless.
 _LONG_EPISODE, _ENDLESS_EPISODE = 2000, 30_000
+_SHOW_STATE = "Check that the environment's reset and step put its current state into the observation."
 
 
 def constant_observation(evidence: Evidence) -> str | None:
     seen = evidence.statistics
-    cure = "Check that the environment's reset and step put its current state into the observation."
-    if seen.is_observation_constant and seen.steps >= _LEAST_STEPS:
-        return (
-            f"The observation was the same in all {seen.steps:,} steps, so the policy cannot react to anything. {cure}"
-        )
-    # A constant element does no harm in itself, so it is a suspect only if nothing is being learned.
-    constant = [one for one in seen.observations if one.is_constant and one.elements == 1]
-    if constant and evidence.is_stalled and not any(one.elements > 1 for one in seen.observations):
-        names = ", ".join(f"{one.name} is always {_number(one.low)}" for one in constant[:3])
-        return f"The return is not rising, and {names}{_and_more(constant[3:])}. {cure}"
-    return None
+    if not seen.is_observation_constant or seen.steps < _LEAST_STEPS:
+        return None
+    return f"The observation was the same in all {seen.steps:,} steps, so the policy cannot react to it. {_SHOW_STATE}"
+
+
+def constant_elements(evidence: Evidence) -> str | None:
+    """A constant element does no harm in itself, so it is a suspect only if nothing is being learned."""
+    elements = evidence.statistics.observations
+    constant = [one for one in elements if one.is_constant]
+    if not constant or not evidence.is_stalled or any(one.elements > 1 for one in elements):
+        return None
+    names = ", ".join(f"{one.name} is always {_number(one.low)}" for one in constant[:3])
+    return f"The return is not rising, and {names}{_and_more(constant[3:])}. {_SHOW_STATE}"
 
 
 def constant_reward(evidence: Evidence) -> str | None:
@@ -57,9 +60,11 @@ def reward_scale(evidence: Evidence) -> str | None:
     largest = max(-reward.low, reward.high)
     if evidence.statistics.steps < _LEAST_STEPS or evidence.spec.agent.custom:
         return None
+    # A larger reward may be rare, and still to come. That is likely if there has only been a cost for each step.
+    may_grow = not evidence.has_had_time or (reward.is_constant and reward.low < 0)
     if reward.typical_size >= _TOO_LARGE:
         problem, size = "too large for a network to learn their values", reward.typical_size
-    elif 0 < largest <= 2 * _TOO_SMALL and evidence.has_had_time:  # A larger reward may be rare, and still to come.
+    elif 0 < largest <= 2 * _TOO_SMALL and not may_grow:
         problem, size = "too small to stand out from the noise in a network's values", largest
     else:
         return None

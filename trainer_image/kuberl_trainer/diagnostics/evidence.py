@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from kuberl_api.experiment import Spec
 from kuberl_api.statistics import Statistics
 
-# A run gets a tenth of its steps, within these limits, before anything that takes time to show is held against it.
+# A run gets its warm-up and then a tenth of its steps, within these limits, before slow signs are held against it.
 _LEAST_PATIENCE, _MOST_PATIENCE = 2000, 200_000
 
 
@@ -27,6 +27,11 @@ class Returns(NamedTuple):
         deviations = math.hypot(*(value - mean for value in returns))
         return cls(steps, len(returns), mean, deviations / math.sqrt(max(1, len(returns) - 1)))
 
+    @property
+    def upper_limit(self) -> float:
+        """What the true mean is almost certainly below."""
+        return self.mean + 4 * self.standard_deviation / math.sqrt(self.episodes)
+
     def is_above(self, other: "Returns", standard_errors: float) -> bool:
         noise = math.hypot(*(one.standard_deviation / math.sqrt(one.episodes) for one in (self, other)))
         return self.mean - other.mean > standard_errors * noise + 1e-9 * abs(other.mean)
@@ -38,6 +43,8 @@ class Trend(NamedTuple):
     first: Returns
     best: Returns
     recent: Returns
+    # Whether the return has ever risen clearly.
+    has_risen: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,8 @@ class Evidence:
     @property
     def has_had_time(self) -> bool:
         tenth = 0 if self.is_final else (self.spec.stop.steps or _MOST_PATIENCE) / 10
-        return self.statistics.steps >= min(max(tenth, _LEAST_PATIENCE), _MOST_PATIENCE)
+        steps = self.statistics.steps - getattr(self.agent_settings, "warmup_steps", 0)
+        return steps >= min(max(tenth, _LEAST_PATIENCE), _MOST_PATIENCE)
 
     @property
     def should_have_learned(self) -> bool:
@@ -98,7 +106,7 @@ class Evidence:
         Most symptoms also occur in healthy runs: a solved task has no entropy left, and full thrust may be the best
         action. So they count only in a stalled run.
         """
-        if self.trend is None or not self.should_have_learned:
+        if self.trend is None or self.trend.has_risen or not self.should_have_learned:
             return False
         first, recent = self.trend.first, self.trend.recent
         gain = recent.mean - first.mean

@@ -12,7 +12,8 @@ _HARDLY_ANY_NOISE = -3
 
 def discount_too_short(evidence: Evidence) -> str | None:
     seen = evidence.statistics
-    if not evidence.is_stalled or not seen.informative_steps:
+    # With hardly any reward, the fault lies in the exploration.
+    if not evidence.is_stalled or seen.informative_steps < 20:
         return None
     # A reward cannot be caused by an action of an earlier episode.
     delay, discount = seen.steps / max(seen.informative_steps, seen.episodes), evidence.agent_settings.discount
@@ -45,7 +46,7 @@ def updates_too_small(evidence: Evidence) -> str | None:
     # The return can rise without any learning, because the exploration falls. So the tiniest change always counts.
     if change < (0.01 if evidence.is_stalled or evidence.had_a_symptom else 0.002):
         sign = f"The policy's weights have changed by only {change:.2%} so far"
-    elif evidence.is_stalled and divergence < 1e-5:
+    elif evidence.is_stalled and divergence < 1e-5 and evidence.spec.agent.ppo:  # IMPALA's is 0 without a policy lag.
         sign = f"{_NOT_RISING} approxKl has never passed {divergence:.1g}, where 0.003 to 0.05 is usual"
     else:
         return None
@@ -57,6 +58,8 @@ def updates_too_small(evidence: Evidence) -> str | None:
 def exploding_q_values(evidence: Evidence) -> str | None:
     value, seen = evidence.usual("meanQ"), evidence.statistics
     if math.isnan(value) or evidence.spec.agent.custom or not evidence.began_untrained:
+        return None
+    if getattr(evidence.agent_settings, "categorical", None):  # Its values cannot leave the range of its atoms.
         return None
     discount = evidence.agent_settings.discount
     horizon = 1 / (1 - discount) if discount < 1 else seen.steps / max(1, seen.episodes)

@@ -18,7 +18,8 @@ def policy_was_better_earlier(evidence: Evidence) -> str | None:
     if (trend := evidence.trend) is None:
         return None
     best, latest = evidence.best_evaluation, evidence.latest_evaluation
-    steadier = f"For steadier training, lower {evidence.agent_field}.learningRate, or give it a schedule."
+    rate = "the learning rate" if evidence.spec.agent.custom else f"{evidence.agent_field}.learningRate"
+    steadier = f"For steadier training, lower {rate}, or give it a schedule."
     # While training goes on, one bad evaluation is common, and soon made up for.
     if evidence.is_final and best and latest and _has_lost_half(trend.first, best, latest):
         return (
@@ -26,7 +27,7 @@ def policy_was_better_earlier(evidence: Evidence) -> str | None:
             f"Use that earlier policy, with --checkpoint best. {steadier}"
         )
     is_disproved = evidence.is_final and latest and not _has_lost_half(trend.first, trend.best, latest)
-    if _has_lost_half(*trend) and not is_disproved:
+    if _has_lost_half(trend.first, trend.best, trend.recent) and not is_disproved:
         return (
             f"The training return was {trend.best.mean:.4g} at {trend.best.steps:,} steps, but {trend.recent.mean:.4g} "
             f"at {trend.recent.steps:,}. {steadier} To keep the best policy, set a frequent evaluation.every and use "

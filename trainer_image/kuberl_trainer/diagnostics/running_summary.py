@@ -7,7 +7,7 @@ from kuberl_trainer.core.arrays import Array
 from kuberl_trainer.core.state import State
 from kuberl_trainer.filters.moments import Moments
 
-# Larger values are cut, so that their squares stay finite.
+# Larger values are cut, so that their squares stay finite. The loop, and not this summary, reports NaN.
 _LARGEST = 1e100
 
 
@@ -19,7 +19,7 @@ class RunningSummary:
         self.low, self.high = np.full(columns, np.inf), np.full(columns, -np.inf)
 
     def add(self, rows: Array) -> None:
-        rows = np.clip(rows, -_LARGEST, _LARGEST, dtype=np.float64)
+        rows = np.clip(np.nan_to_num(rows), -_LARGEST, _LARGEST, dtype=np.float64)
         self.moments = self.moments.merged(rows)
         self.low, self.high = np.minimum(self.low, rows.min(0)), np.maximum(self.high, rows.max(0))
 

@@ -16,6 +16,8 @@ from kuberl_trainer.training.hooks.base import Run
 
 log = logging.getLogger(__name__)
 
+# The name of the curriculum among a checkpoint's components, and the key of the options that hooks have set.
+CURRICULUM, FROM_HOOKS = "curriculum", "fromHooks"
 _DEFAULT_EPISODES = 100
 
 
@@ -119,11 +121,11 @@ class Curriculum:
             "number": self._number,
             "firstStep": self._first_step,
             "recent": list(self._recent),
-            "fromHooks": self._run.reset_options,
+            FROM_HOOKS: self._run.reset_options,
         }
 
     def restore(self, state: State) -> None:
-        self._run.reset_options = state["fromHooks"]
+        self._run.reset_options = state[FROM_HOOKS]
         # With `initFrom`, the checkpoint may come from a run with other stages. This run then starts at its own first.
         if state["stages"] == [stage.to_json() for stage in self._stages]:
             self._begin(state["number"], state["firstStep"])

@@ -11,7 +11,7 @@ from kuberl_trainer.diagnostics.diagnosis import DIAGNOSIS, Diagnosis
 from kuberl_trainer.filters.image_layouts import layout_record
 from kuberl_trainer.interfaces import Batch
 from kuberl_trainer.training.counters import RunCounters
-from kuberl_trainer.training.curriculum import Curriculum
+from kuberl_trainer.training.curriculum import CURRICULUM, Curriculum
 from kuberl_trainer.training.evaluations import Evaluations
 from kuberl_trainer.training.filtered_learner import FilteredLearner
 from kuberl_trainer.training.hooks.user import GuardedHook
@@ -19,7 +19,7 @@ from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.training.start import model_of
 
 # The names under which checkpoints keep these components.
-_LEARNER, _COUNTERS, _CURRICULUM = "learner", "tally", "curriculum"
+_LEARNER, _COUNTERS = "learner", "tally"
 
 
 class RunState:
@@ -37,7 +37,7 @@ class RunState:
         self.curriculum = curriculum
         self.learners = {name: FilteredLearner(agent, of_policy(name, start.weights)) for name, agent in agents.items()}
         self._descriptions = of_all_policies({name: _describe(agent) for name, agent in agents.items()})
-        self._components: dict[str, Stateful] = {_COUNTERS: counters, _CURRICULUM: curriculum, "phases": monitor}
+        self._components: dict[str, Stateful] = {_COUNTERS: counters, CURRICULUM: curriculum, "phases": monitor}
         self._components |= user_hooks
         self._components |= of_all_policies({name: {_LEARNER: learner} for name, learner in self.learners.items()})
         self.diagnoses = {
@@ -83,8 +83,8 @@ class RunState:
     def go_back_to(self, snapshot: Snapshot) -> None:
         """Restores the learners, counters and curriculum from a snapshot. Hooks keep their current state."""
         self.counters.rewind(snapshot.progress, snapshot.components[_COUNTERS])
-        if _CURRICULUM in snapshot.components:  # An evaluation that an older version left pending has none.
-            self.curriculum.restore(snapshot.components[_CURRICULUM])
+        if CURRICULUM in snapshot.components:  # An evaluation that an older version left pending has none.
+            self.curriculum.restore(snapshot.components[CURRICULUM])
         for name, learner in self.learners.items():
             learner.load(of_policy(name, snapshot.weights))
             learner.restore(of_policy(name, snapshot.components)[_LEARNER])

@@ -23,6 +23,7 @@ from kuberl_trainer.run_folder.attempts import Origin, read_result, steps_once_c
 from kuberl_trainer.run_folder.checkpoints import Checkpoint, best_first, load_checkpoint, read_snapshot
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.training import setting_warnings
+from kuberl_trainer.training.curriculum import CURRICULUM, FROM_HOOKS
 from kuberl_trainer.training.fine_tuning import FineTuning
 from kuberl_trainer.training.fitting import mismatches
 from kuberl_trainer.training.launch import Launch
@@ -185,6 +186,8 @@ def _from_other_run(launch: Launch, init_from: InitFrom, spec: Spec) -> Start:
     snapshot.components["learner"].pop(SCHEDULE_LENGTH, None)
     for name in ("evaluations", DIAGNOSIS):
         snapshot.components.pop(name, None)
+    # Options that the other run's hooks set would override this manifest's, with no hook here to change them.
+    snapshot.components.get(CURRICULUM, {})[FROM_HOOKS] = {}
     progress = snapshot.progress.model_copy(update={"evaluation_return": None, "best_evaluation_return": None})
     return Start(replace(snapshot, progress=progress), source, init_from=init_from)
 
