@@ -11,9 +11,9 @@ from kuberl_api.manifest import parse_experiment, read_document
 from kuberl_trainer import run_folder
 from kuberl_trainer.core.arrays import Arrays
 from kuberl_trainer.run_folder.attempts import attempts_with
+from kuberl_trainer.run_folder.redaction import is_secret_variable
 from kuberl_trainer.stores.base import Store
 
-_SECRET_NAME = re.compile("SECRET|PASSWORD|PASSWD|TOKEN|CREDENTIAL|(^|_)KEY(_ID)?$", re.IGNORECASE)
 # These fields only say where the folder is and where its code came from. They may differ when a copy is resumed.
 PLACE = ("code", "dataStore", "runId")
 
@@ -30,7 +30,9 @@ def experiment_text(experiment: RLExperiment) -> bytes:
 def without_secrets(spec: dict[str, Any]) -> dict[str, Any]:
     """Removes the values that may be secret. The spec is changed in place, and returned."""
     if "env" in spec:
-        spec["env"] = [v for v in spec["env"] if "value" not in v or not _SECRET_NAME.search(v["name"])]
+        spec["env"] = [
+            v for v in spec["env"] if "value" not in v or not is_secret_variable(v["name"], v["value"] or "")
+        ]
     for role in ("trainer", "workers"):  # A podTemplate may hold a secret anywhere, and does not affect the learning.
         spec.get(role, {}).pop("podTemplate", None)
     if "initFrom" in spec:
@@ -39,6 +41,7 @@ def without_secrets(spec: dict[str, Any]) -> dict[str, Any]:
 
 
 def _without_login(location: str) -> str:
+    """Stored runs are compared by this form of initFrom.run, so it must not change."""
     return re.sub("://.*@", "://", location)
 
 
