@@ -16,12 +16,12 @@ from kuberl_trainer.system.code.install import InstalledCode
 
 log = logging.getLogger(__name__)
 
-_LIST = "code.json"
+CODE_LIST = "code.json"
 
 
 def read_code(store: Store, allow_damage: bool = False) -> Bundle | None:
     """Returns the stored code, or None if there is none. With `allow_damage`, returns whatever files are left."""
-    attempts = attempts_with(store, _LIST)
+    attempts = attempts_with(store, CODE_LIST)
     if not attempts:
         return None
     stored = [key.removeprefix("code/") for key in store.list("code/")]
@@ -39,7 +39,7 @@ def read_code(store: Store, allow_damage: bool = False) -> Bundle | None:
     def files(names: list[str]) -> Bundle:
         return gather(((name, content(name)) for name in names), f"{store.location}/code")
 
-    key = f"attempts/{attempts[-1]}/{_LIST}"
+    key = f"attempts/{attempts[-1]}/{CODE_LIST}"
     try:
         with reading(store, key, " It must be a JSON list of the files under code/."):
             return files(json.loads(store.get(key) or b""))
@@ -71,6 +71,6 @@ def write_code(attempt: Attempt, bundle: Bundle, earlier: Bundle | None) -> None
     for name, data in bundle.items():
         if earlier.get(name) != data:
             attempt.put(f"code/{name}", data)
-    attempt.put(f"attempts/{attempt.name}/{_LIST}", json.dumps(sorted(bundle)).encode())
+    attempt.put(f"attempts/{attempt.name}/{CODE_LIST}", json.dumps(sorted(bundle)).encode())
     for name in earlier.keys() - bundle.keys():
         attempt.delete(f"code/{name}")

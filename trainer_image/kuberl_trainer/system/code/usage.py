@@ -10,7 +10,7 @@ import re
 import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -21,6 +21,8 @@ _ENTRY_POINT = re.compile(r"([A-Za-z_][\w.]*):[\w./-]+")
 _DOTTED_NAME = re.compile(r"[A-Za-z_]\w*(\.\w+)+")
 # After a call to one of these with a computed name, any file may be imported.
 _IMPORTERS = {"import_module", "__import__", "spec_from_file_location", "run_path", "run_module", "exec"}
+# A pattern such as *.json says nothing about the folder, so it would also match files that the run never opens.
+_PATTERN_IN_A_FOLDER = re.compile(r"[\w -]+/.*\*.*")
 _SETTINGS = (".yaml", ".yml", ".toml", ".ini", ".cfg")
 # Documents, plots and the files of other tools. A run reads one only if its code names the file's type or folder.
 _ABOUT_THE_PROJECT = re.compile(
@@ -30,13 +32,15 @@ _ABOUT_THE_PROJECT = re.compile(
 
 
 class Usage:
-    def __init__(self, bundle: Bundle, manifest: Any) -> None:
-        """`manifest` is the spec of an experiment or a sweep, as JSON."""
+    def __init__(self, bundle: Bundle, manifest: Any, modules: Iterable[str] = ()) -> None:
+        """`manifest` is the spec of an experiment or a sweep, as JSON. The run imports `modules` too."""
         # The imported files that are neither in the bundle nor in an ordinary installed package, by module name.
         self.outside: dict[str, Path] = {}
         self._bundle = bundle
         self._imported: set[str] = set()
         self._strings: set[str] = set()
+        self._paths: set[str] = set()
+        self._patterns: set[str] = set()
         self._imports_anything = False
         self._seen: set[str] = set()
         self._sources: list[tuple[str, bytes]] = []
@@ -47,6 +51,8 @@ class Usage:
             for start in range(len(parts)):
                 self._files_by_module[".".join(parts[start:])].append(name)
 
+        for module in modules:
+            self._follow_import(module)
         for text in _strings_in(manifest):
             self._follow_string(text)
         for name, content in bundle.items():
@@ -66,6 +72,12 @@ class Usage:
                 for text in self._strings
             )
         return True
+
+    def refers_to(self, name: str) -> bool:
+        """Whether an import or a string names the file. Unlike `can_use`, this is false in case of doubt."""
+        path = PurePosixPath(name)
+        endings = ("/".join(path.parts[start:]) for start in range(len(path.parts)))
+        return name in self._imported or not self._paths.isdisjoint(endings) or any(map(path.match, self._patterns))
 
     def _follow_source(self, package: str, source: bytes) -> None:
         try:
@@ -92,9 +104,16 @@ class Usage:
                             self._imports_anything = True
                 case ast.Constant(str(text)):
                     self._follow_string(text)
+                case ast.JoinedStr(parts):
+                    self._note_path("".join(str(one.value) if isinstance(one, ast.Constant) else "*" for one in parts))
+
+    def _note_path(self, text: str) -> None:
+        path = text.lstrip("./")
+        (self._patterns if _PATTERN_IN_A_FOLDER.fullmatch(path) else self._paths).add(path)
 
     def _follow_string(self, text: str) -> None:
         """Gymnasium's registry and other libraries import a module that a string names."""
+        self._note_path(text)
         if re.search(r"\s", text):
             return
         self._strings.add(text)
