@@ -17,7 +17,7 @@ from kuberl.cluster.sweeps import Sweep
 from kuberl.cluster.target import Target
 from kuberl.cluster.upload import Upload, check_room, send
 from kuberl.folders import user_code
-from kuberl.folders.code_changes import changed_files
+from kuberl.folders.code_changes import changed_files, missing_files
 from kuberl.terminal.text import say
 from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
@@ -88,6 +88,11 @@ def submit(manifest: RLExperiment | RLSweep, file: Path) -> Submitted:
                 raise InputError(
                     f"the code has changed since {existing} was made: {', '.join(changed[:5])}. "
                     + _new_name_advice(existing)
+                )
+            if missing := missing_files(content, code, existing.spec, manifest.spec):
+                raise InputError(
+                    f"the manifest now needs files that {existing} was made without: {', '.join(missing[:5])}. "
+                    f"Its code cannot change. {_new_name_advice(existing)}"
                 )
         else:
             # Use a new name, because the ConfigMap of a deleted experiment of this name may still await garbage

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from kuberl.folders.user_code import IGNORE_FILE, TRACKER_FOLDERS, ignore_rule
 from kuberl_api.errors import InputError
@@ -29,6 +30,13 @@ def changed_files(stored: Bundle, current: Bundle, spec: Spec | SweepSpec, proje
     changed = [name for name in changed if name in now or name in data or not (ignored(name) or _is_a_trackers(name))]
     # The stored code may be only a list of names. An edited file can change the imports, but is reported itself.
     return _usable(changed, dict.fromkeys(before, b"") | current | stored, spec)
+
+
+def missing_files(sent: Bundle, current: Bundle, sent_spec: dict[str, Any], spec: Spec | SweepSpec) -> list[str]:
+    """The files that an edit to the manifest has begun to refer to, and that were not sent with the code."""
+    before, now = Usage(current, sent_spec), Usage(current, spec.to_json())
+    added = sorted(fingerprints(current).keys() - fingerprints(sent).keys())
+    return [name for name in added if now.refers_to(name) and not before.refers_to(name)]
 
 
 def code_for_run(

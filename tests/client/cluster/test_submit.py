@@ -85,6 +85,21 @@ def test_submitting_again_applies_edits_but_refuses_changed_code(cluster, comman
     assert as_the_trainer_reads_it(cluster, manifest) == {"mine.py": b"one"}
 
 
+@pytest.mark.parametrize(
+    ("setting", "missing"),
+    [
+        ("spec.hooks=[{entryPoint: 'new:hook'}]", "new.py"),
+        ("spec.evaluation.baselines=[{name: a, entryPoint: 'new:rule'}]", "new.py"),
+        ("spec.evaluation.baselines=[{name: a, entryPoint: 'mine:rule', kwargs: {table: table.csv}}]", "table.csv"),
+    ],
+)
+def test_an_edit_that_needs_a_file_that_was_not_sent_is_refused(cluster, command, setting, missing):
+    command("submit", project({"mine.py": "OUTPUT = 'trace.csv'"}, environment=MINE))
+    manifest = project(dict.fromkeys(["new.py", "table.csv", "trace.csv"], ""), environment=MINE)
+    assert f"was made without: {missing}. Its code" in command("submit", manifest, "--set", setting, status=2)
+    assert "team/run unchanged" in command("submit", manifest)
+
+
 def test_a_submit_that_was_cut_short_is_completed_by_the_next(cluster, command):
     manifest = project({"mine.py": "one"}, environment=MINE)
     command("submit", manifest)
