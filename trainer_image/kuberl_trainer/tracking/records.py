@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from kuberl_api.experiment import Spec
 from kuberl_trainer import run_folder
 from kuberl_trainer.run_folder import reading
-from kuberl_trainer.run_folder.attempts import attempts_with, read_origin
+from kuberl_trainer.run_folder.attempts import attempts_with
+from kuberl_trainer.run_folder.history import surviving_files
 from kuberl_trainer.run_folder.redaction import redacted
 from kuberl_trainer.stores.base import Store
 
@@ -65,21 +66,13 @@ class HistoryReader:
 
     def __init__(self, store: Store) -> None:
         self._store, self._last_keys = store, dict.fromkeys(_SERIES, "")
-        # For each attempt, the last step that counts. Later steps were lost, and the next attempt trained them again.
-        self._limits: dict[str, float] = {}
-        attempt, limit = attempts_with(store, "start.json")[-1], math.inf
-        self._limits[attempt] = limit
-        while origin := read_origin(store, attempt):
-            attempt, limit = origin.attempt, min(limit, origin.steps)
-            self._limits[attempt] = limit
 
     def new_files(self) -> Iterator[list[Point]]:
         """A file counts as handed out when the caller asks for the next, so it comes again if the caller raises."""
         for series in _SERIES:
-            for key in self._store.list(f"metrics/{series}/"):
-                attempt = key.rpartition("/")[2].rpartition("-")[0]
-                if key > self._last_keys[series] and attempt in self._limits:
-                    yield [point for point in self._points(key, series) if point.steps <= self._limits[attempt]]
+            for key, limit in surviving_files(self._store, f"metrics/{series}/"):
+                if key > self._last_keys[series]:
+                    yield [point for point in self._points(key, series) if point.steps <= limit]
                     self._last_keys[series] = key
 
     def _points(self, key: str, series: str) -> list[Point]:
