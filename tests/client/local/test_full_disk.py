@@ -127,7 +127,9 @@ def test_a_full_temporary_folder_is_named(disk, tmp_path, monkeypatch, room):
     monkeypatch.setattr(tempfile, "tempdir", str(disk.root))
     disk.fill(but=room)
     assert_refused("export", RUN, "--out", tmp_path / "model", status=1)
-    assert (disk.files(), (tmp_path / "model").exists()) == ({}, False)
+    # TensorFlow's AutoGraph makes a file of its own the first time that a process exports.
+    left = [path for path in disk.files() if not path.name.startswith("__autograph_generated_file")]
+    assert (left, (tmp_path / "model").exists()) == ([], False)
 
 
 def test_a_fetch_goes_on_when_there_is_room(disk, tmp_path):
