@@ -29,6 +29,8 @@ def follow_earlier_version(document: Document, objects: Objects, out: Path | Non
     """Returns the manifest to train. With `resume`, a changed object takes over the entry point that it had before."""
     for location, stored in _stored_runs(document, out, searches=resume):
         earlier, now = dict(entry_points_in(stored)), dict(entry_points_in(document))
+        # A changed baseline keeps its new entry point, so that it is played again.
+        now = {path: entry_point for path, entry_point in now.items() if ".baselines[" not in path}
         changed = [path for path in now if path in earlier and name_in(earlier[path]) == name_in(now[path])]
         renamed = copy.deepcopy(document)
         for path in changed:

@@ -21,6 +21,8 @@ import cloudpickle
 import gymnasium
 import numpy as np
 
+from kuberl_trainer.system.code.usage import Usage
+
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 CACHED_FUNCTION = type(functools.cache(print))
 _OUR_PACKAGES = ("kuberl", "kuberl_api", "kuberl_trainer")
@@ -49,7 +51,13 @@ class Digest(cloudpickle.Pickler):  # type: ignore[misc]
         self._numbers = dict(numbers or {})
         # The files, or the cells, in which the code was written.
         self.file_names: set[str] = set()
+        # What the code refers to: modules, the names of variables and attributes, and strings.
+        self._modules: set[str] = set()
+        self._names: set[str] = set()
+        self._strings: list[str] = []
         self.dump(value)
+        if sources := self._imported_sources():
+            self.dump(sources)
 
     @property
     def text(self) -> str:
@@ -63,9 +71,13 @@ class Digest(cloudpickle.Pickler):  # type: ignore[misc]
             if value in self._numbers:
                 return self._numbers[value]
             self._numbers[value] = len(self._numbers)
+            self._modules.add(value.__name__ if isinstance(value, ModuleType) else value.__module__ or "__main__")
             return _definition(value)
         if isinstance(value, CodeType):
             self.file_names.add(value.co_filename)
+            self._modules.update(_imports_in(value))
+            self._names.update(value.co_names)
+            self._strings += [constant for constant in value.co_consts if isinstance(constant, str)]
             arguments = value.co_argcount, value.co_kwonlyargcount, value.co_varnames
             return value.co_code, value.co_consts, value.co_names, value.co_exceptiontable, arguments
         if isinstance(value, CACHED_FUNCTION) and not is_importable(value):
@@ -80,6 +92,28 @@ class Digest(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, gymnasium.Space):
             return type(value), {name: item for name, item in vars(value).items() if name != "_np_random"}
         return _pandas_contents(value)
+
+    def _imported_sources(self) -> list[tuple[str, bytes]]:
+        """The files of the user's modules that the code refers to, and of all those that they import."""
+        # After `import battery.env`, code refers only to the package, and reaches its module as an attribute.
+        submodules = [
+            name
+            for package in self._modules
+            for name in list(sys.modules)
+            if name.startswith(f"{package}.") and self._names.issuperset(name.removeprefix(f"{package}.").split("."))
+        ]
+        files = Usage({}, self._strings, [*self._modules, *submodules]).outside
+        return [(module, path.read_bytes()) for module, path in sorted(files.items())]
+
+
+def _imports_in(code: CodeType) -> Iterator[str]:
+    """The modules that a function imports when it is called."""
+    module = ""
+    for one in dis.get_instructions(code):
+        if one.opname == "IMPORT_NAME":
+            yield (module := one.argval)
+        elif one.opname == "IMPORT_FROM":
+            yield f"{module}.{one.argval}"
 
 
 def _pandas_contents(value: Any) -> list[Any] | None:

@@ -56,7 +56,7 @@ class Objects:
         name = re.sub(r"\W", "", getattr(named, "__name__", type(named).__name__), flags=re.ASCII)
         entry_point = f"{PREFIX}{name.lstrip('0123456789')[:100]}_{digest.text}"
         cells = {file: linecache.getlines(file) for file in digest.file_names}
-        self.originals[entry_point], self.pickled[entry_point] = value, Pickled(data, cells)
+        self.originals[entry_point], self.pickled[entry_point] = value, Pickled(data, cells, digest.text)
         return entry_point
 
     def alias(self, entry_point: str, stored: str) -> None:

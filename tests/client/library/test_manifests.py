@@ -1,4 +1,5 @@
 import functools
+import json
 import subprocess
 import sys
 import threading
@@ -15,6 +16,8 @@ from kuberl.library.digest import Digest
 from kuberl.library.manifests import document_of
 from kuberl.library.objects import Objects
 from kuberl_api.manifest import load_manifest, parse_manifest
+from kuberl_trainer.run_folder import EXPERIMENT
+from tests.client.folders.test_user_code import write
 from tests.support.command import ROOT
 from tests.support.run_folders import write_run
 
@@ -152,6 +155,43 @@ def test_an_edit_to_a_module_that_the_cell_uses_changes_the_digest(tmp_path, mon
     assert len(digests) == 2
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "import cells.env\nmake = lambda: cells.env.Battery()",
+        "from cells.env import Battery\nmake = lambda: Battery()",
+        "def make():\n    from cells import env\n    return env.Battery()",
+        "import gymnasium\nmake = lambda: gymnasium.make('cells.env:Battery-v0')",
+    ],
+)
+def test_the_digest_follows_the_imports_of_the_users_modules(cell, tmp_path, monkeypatch):
+    files = {"__init__": "", "env": "from . import fees\nclass Battery: ...\n", "fees": "", "plots": ""}
+    write(tmp_path, {f"cells/{name}.py": text for name, text in files.items()})
+    monkeypatch.syspath_prepend(tmp_path)
+    try:
+        make, changes = run_cell(cell)["make"], {}
+        for name, text in files.items():
+            before = Digest(make).text
+            write(tmp_path, {f"cells/{name}.py": f"{text}EDITED = True"})
+            run_cell(f"import cells.{name}")
+            changes[name] = Digest(make).text != before
+    finally:
+        for module in ("cells", *(f"cells.{name}" for name in files)):
+            sys.modules.pop(module, None)
+    assert changes == {"__init__": True, "env": True, "fees": True, "plots": False}
+
+
+def test_with_resume_a_changed_rule_is_a_new_baseline(tmp_path):
+    def document(action):
+        baseline = {"name": "rule", "entryPoint": run_cell(f"def rule(observation): return {action}")["rule"]}
+        fields = {"environment": {"id": "CartPole-v1"}, "evaluation": {"baselines": [baseline]}}
+        return document_of(SPEC | fields, None, None, objects)
+
+    objects = Objects()
+    write_run(tmp_path).publish(EXPERIMENT, json.dumps(document(0)).encode())
+    assert follow_earlier_version(document(1), objects, tmp_path, resume=True) == document(1)
+
+
 def test_a_changed_environment_continues_a_run_only_with_resume(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     objects, changed = Objects(), run_cell(CELL.replace("5.0", "6.0"))["Market"]
@@ -167,5 +207,6 @@ def test_a_changed_environment_continues_a_run_only_with_resume(tmp_path, monkey
     for out in (folder, None):
         assert follow_earlier_version(new, objects, out, resume=True) == old
     assert objects.originals[entry_point] is changed
+    assert objects.pickled[entry_point].digest == Digest(changed).text
     other_seed = document_of(SPEC | {"seed": 5}, None, changed, objects)
     assert follow_earlier_version(other_seed, objects, None, resume=True) == other_seed

@@ -23,7 +23,7 @@ from kuberl_trainer.run_folder import description
 from kuberl_trainer.run_folder.attempts import Attempt, Origin, read_result
 from kuberl_trainer.run_folder.checkpoints import list_checkpoints
 from kuberl_trainer.run_folder.code import read_code, write_code
-from kuberl_trainer.run_folder.outside_code import record_outside_code
+from kuberl_trainer.run_folder.outside_code import changed_outside_code, record_outside_code
 from kuberl_trainer.run_folder.writer import Writer
 from kuberl_trainer.stores.base import StoreError, StoreRefusedError
 from kuberl_trainer.system import logs
@@ -103,7 +103,8 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
     hooks = user_hooks(spec.hooks)
     start = fitting_start(stored, agent)
     counters = RunCounters(monitor.run, start.snapshot.progress, spec.environment.info_keys)
-    baselines = Baselines(spec, read_result(launch.store), has_new_code=code != stored_code)
+    has_new_code = code != stored_code or bool(changed_outside_code(launch.store))
+    baselines = Baselines(spec, read_result(launch.store), has_new_code)
     monitor.knows_its_start = True
     monitor.store_error = None  # The store has answered, even if an earlier try had to wait for it.
 

@@ -26,6 +26,8 @@ class Pickled(NamedTuple):
     data: bytes
     # The lines of the cells that define the object, by their made-up file names, so that a traceback can show them.
     cells: dict[str, list[str]]
+    # This differs from the digest in the entry point if a resumed run uses a changed object under its first name.
+    digest: str
 
     def load(self) -> Any:
         linecache.cache.update({name: (0, None, lines, name) for name, lines in self.cells.items()})
@@ -43,12 +45,18 @@ def inherited_file() -> int | None:
 LOADED: dict[str, Any] = {}
 
 
+def inherited(entry_point: str) -> Pickled | None:
+    if (descriptor := inherited_file()) is None:
+        return None
+    # A mapping leaves the file's position alone, which all the processes share.
+    with mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) as file:
+        objects: dict[str, Pickled] = pickle.loads(file)
+    return objects.get(entry_point)
+
+
 def load(entry_point: str, field: str) -> Any:
-    if entry_point not in LOADED and (descriptor := inherited_file()) is not None:
-        # A mapping leaves the file's position alone, which all the processes share.
-        with mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) as file:
-            if pickled := pickle.loads(file).get(entry_point):
-                LOADED[entry_point] = pickled.load()
+    if entry_point not in LOADED and (pickled := inherited(entry_point)):
+        LOADED[entry_point] = pickled.load()
     if entry_point not in LOADED:
         raise InputError(f"{field}: {_only_in_memory(entry_point)}")
     return LOADED[entry_point]

@@ -9,7 +9,11 @@ from kuberl_trainer import run_folder
 from kuberl_trainer.run_folder import description
 from kuberl_trainer.run_folder.attempts import Attempt, Origin, attempts_with
 from kuberl_trainer.run_folder.code import write_code
+from kuberl_trainer.run_folder.outside_code import changed_outside_code, record_outside_code
 from kuberl_trainer.system.code.bundle import Bundle
+from kuberl_trainer.system.code.data import Index, fingerprints
+from kuberl_trainer.system.code.usage import Usage
+from kuberl_trainer.system.notebook_objects import entry_points_in
 from kuberl_trainer.training.baselines import Baselines
 from kuberl_trainer.training.evaluator_process import EvaluatorProcess
 from kuberl_trainer.training.faults import shorten
@@ -18,6 +22,7 @@ from kuberl_trainer.training.monitor import Monitor
 from kuberl_trainer.transport.messages import Evaluated
 
 _POLL_SECONDS = 0.05
+_NAMES_SHOWN = 5
 
 
 def with_new_baselines(
@@ -29,9 +34,11 @@ def with_new_baselines(
     # All other settings are the stored ones, so that the baselines play the episodes that the policy played.
     evaluation = stored.spec.evaluation.model_copy(update={"baselines": launch.experiment.spec.evaluation.baselines})
     spec = stored.spec.model_copy(update={"evaluation": evaluation})
-    baselines = Baselines(spec, result, has_new_code=launch.replaces_code and code != stored_code)
+    changed_outside = changed_outside_code(launch.store)
+    baselines = Baselines(spec, result, bool(changed_outside) or (launch.replaces_code and code != stored_code))
     if not baselines.unplayed and baselines.scores == result.baselines:
         return result
+    code = _keeping_what_the_policy_used(spec, code, stored_code or {}, changed_outside)
     with ExitStack() as stack:
         if code is not None:
             installed = stack.enter_context(launch.install(code, spec))
@@ -43,10 +50,33 @@ def with_new_baselines(
     attempt = Attempt(launch.store, Origin(attempts_with(launch.store, "start.json")[-1], result.steps))
     if code is not None and code != stored_code:
         write_code(attempt, code, stored_code)
+    record_outside_code(attempt, code, spec)
     result = result.model_copy(update={"baselines": baselines.scores, "attempts": attempt.number})
     attempt.publish(run_folder.EXPERIMENT, description.experiment_text(stored.model_copy(update={"spec": spec})))
     attempt.publish(run_folder.RESULT, result.model_dump_json(indent=2).encode() + b"\n")
     return result
+
+
+def _keeping_what_the_policy_used(
+    spec: Spec, code: Bundle | None, stored: Bundle, changed_outside: list[str]
+) -> Bundle | None:
+    """Puts back the files that were removed, and refuses edited ones, since the policy is not scored again."""
+    without_baselines = spec.to_json()
+    without_baselines["evaluation"].pop("baselines", None)
+    usage, data = Usage(stored, without_baselines), Index.of(stored).files
+    if code is not None:
+        code = {name: content for name, content in stored.items() if usage.can_use(name)} | code
+    now = fingerprints(code or {})
+    changed = [name for name, before in fingerprints(stored).items() if now.get(name) != before]
+    outside = {*map(str, usage.outside.values()), *dict(entry_points_in(without_baselines)).values()}
+    used = [name for name in changed if name in data or usage.can_use(name)] + sorted(outside & {*changed_outside})
+    if used:
+        raise InputError(
+            "cannot play the baselines of this complete run, because code or data that its policy was trained with has "
+            f"changed: {', '.join(used[:_NAMES_SHOWN])}. Undo that edit, and keep your rules in a file of their own. "
+            "To use the edit, raise spec.stop so that the run trains on, or start a new run."
+        )
+    return code
 
 
 def _play(baselines: Baselines, spec: Spec, launch: Launch, monitor: Monitor) -> None:
