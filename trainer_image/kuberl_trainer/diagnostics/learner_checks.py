@@ -32,7 +32,7 @@ def updates_too_large(evidence: Evidence) -> str | None:
         return None
     if (divergence := evidence.highest_metrics.get("approxKl", 0)) > 0.5:
         sign = f"one update changed the policy by an approxKl of {divergence:.2g}, where 0.003 to 0.05 is usual"
-    elif (evidence.weight_change or 0) > 10:
+    elif (evidence.weight_change or 0) > 15:
         sign = f"the policy's weights have grown to {evidence.weight_change:.0f} times their initial size"
     else:
         return None
@@ -110,6 +110,8 @@ def collapsed_entropy(evidence: Evidence) -> str | None:
 def critic_explains_nothing(evidence: Evidence) -> str | None:
     explained = evidence.usual("explainedVariance")
     if not (evidence.is_stalled and len(evidence.recent_metrics) >= 8 and explained < 0.02):
+        return None
+    if evidence.spec.network.recurrent:  # An LSTM often learns nothing for a long time, and then the whole task.
         return None
     cure = (
         "Check that the observation holds what the reward depends on. If that includes earlier observations, add "
