@@ -38,7 +38,7 @@ _DQN = "{dqn: {learningRate: 1e-3, stepsPerUpdate: 256, replayRatio: 0.5, target
 
 PPO = _task(_CART_POLE, "{ppo: {}}", 100_000, 450)
 PPO_REACH, PPO_CUE = _task(_REACH, "{ppo: {}}", 100_000, -3), _task(_CUE, "{ppo: {}}", 100_000, 18)
-DQN = _task(_CART_POLE, _DQN, 30_000, 150)
+DQN = _task(_CART_POLE, _DQN, 50_000, 150)
 DQN_LATE = _task(_LATE, "{dqn: {}}, network: {hidden: [64, 64]}", 30_000, 0.9)
 SAC = _task(_PENDULUM, _SMALL_SAC, 20_000, -250)
 SAC_REACH = _task(_REACH, _SMALL_SAC, 12_000, -3)

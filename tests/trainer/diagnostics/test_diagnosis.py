@@ -84,6 +84,10 @@ def test_lucky_first_episodes_do_not_hide_a_rise():
     assert has_risen([[1] * 100, [0] * 60 + [1, 0] * 20, [1] * 400])
 
 
+def test_a_change_from_one_collapse_to_a_milder_one_is_no_rise():
+    assert not has_risen([[-15] * 20, [-45] * 20, [-35] * 40])
+
+
 def test_an_agent_of_ones_own_may_have_a_plain_number_as_a_weight():
     assert sample_of_weights({"bias": 0.5}).tolist() == [0.5]
 

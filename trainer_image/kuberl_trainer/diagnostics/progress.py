@@ -41,9 +41,10 @@ class ReturnTrend:
         if self._best is None or recent.mean > self._best.mean or self._best.episodes < _FIRST_EPISODES:
             self._best = recent
         # A rise is measured from the lowest point, because the first episodes to end are the shortest. With many
-        # environments, those may all be lucky successes.
+        # environments, those may all be lucky successes. But a return that stays far below the first has not risen.
         many = Returns.of(steps, latest)
-        self._has_risen |= self._lowest is not None and many.is_above(self._lowest, 4)
+        if self._lowest and many.is_above(self._lowest, 4):
+            self._has_risen |= first.mean - many.mean < (first.mean - self._lowest.mean) / 4 or many.mean > first.mean
         if self._lowest is None or many.upper_limit < self._lowest.upper_limit:
             self._lowest = many
         return Trend(first, self._best, recent, self._has_risen)
