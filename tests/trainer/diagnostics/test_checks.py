@@ -180,6 +180,11 @@ def test_a_constant_element_does_not_hide_another_symptom():
     assert reasons(evidence({"observations": [element(), element(3, 3)]}, PPO | {"approxKl": 3})) == ["UpdatesTooLarge"]
 
 
+def test_updates_that_throw_the_return_up_and_down_are_too_large():
+    trend = Trend(returns(10), returns(12), returns(0), has_risen=True)
+    assert reasons(evidence(metrics={}, spec=SAC, weight_change=23, trend=trend)) == ["UpdatesTooLarge"]
+
+
 def test_a_standing_symptom_is_taken_back_only_by_a_clear_gain():
     slightly_up, metrics = Trend(returns(10), returns(14), returns(14)), PPO | {"approxKl": 3}
     assert reasons(evidence(metrics=metrics, trend=slightly_up)) == []

@@ -114,6 +114,10 @@ class Evidence:
             return not (gain > first.standard_deviation and recent.is_above(first, 4))
         return gain <= first.standard_deviation / 2 and not recent.is_above(first, 3)
 
+    @property
+    def is_worse_than_untrained(self) -> bool:
+        return self.should_have_learned and self.trend is not None and self.trend.first.is_above(self.trend.recent, 2)
+
     def usual(self, metric: str) -> float:
         """The median of a metric over the last few updates. NaN, which fails every comparison, if there is none."""
         values = [metrics[metric] for metrics in self.recent_metrics if metric in metrics]

@@ -28,7 +28,8 @@ def discount_too_short(evidence: Evidence) -> str | None:
 
 
 def updates_too_large(evidence: Evidence) -> str | None:
-    if not evidence.is_stalled or evidence.initial_log_std < _HARDLY_ANY_NOISE:
+    # Such updates can throw the return up and down, so that it does not count as stalled.
+    if not (evidence.is_stalled or evidence.is_worse_than_untrained) or evidence.initial_log_std < _HARDLY_ANY_NOISE:
         return None
     if (divergence := evidence.highest_metrics.get("approxKl", 0)) > 0.5:
         sign = f"one update changed the policy by an approxKl of {divergence:.2g}, where 0.003 to 0.05 is usual"
