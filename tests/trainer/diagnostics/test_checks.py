@@ -153,7 +153,9 @@ def test_a_fault_is_reported_with_its_cure_unless_it_is_silenced(reason, advice,
         pytest.param(
             {"metrics": {"meanQ": 5000}, "spec": {"agent": "{dqn: {categorical: {low: 0, high: 1e4}}}"}}, id="C51"
         ),
-        pytest.param({"metrics": PPO | {"explainedVariance": 0}, "spec": {"network": "{recurrent: {lstm: {}}}"}}, id="LSTM"),
+        pytest.param(
+            {"metrics": PPO | {"explainedVariance": 0}, "spec": {"network": "{recurrent: {lstm: {}}}"}}, id="LSTM"
+        ),
         pytest.param({"seen": rewards(0, 0) | {"steps": 3000}}, id="the first reward may still come"),
         pytest.param({"seen": {"observations": [element(0, 255, is_unscaled=False)]}}, id="pixels"),
         pytest.param({"seen": {"observations": [element(), element(0, 1e-4)]}}, id="one small element"),
