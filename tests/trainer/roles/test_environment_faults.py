@@ -156,7 +156,7 @@ def test_global_random_numbers_repeat_and_differ_between_seeds(tmp_path):
 
 def test_none_in_an_info_is_passed_over_and_a_key_that_never_comes_is_named_once(tmp_path, warnings_logged):
     problem = trouble("SometimesNone", {"infoKeys": ["time_to_goal", "time_to_gaol"]})
-    assert train_here(tmp_path, environment=problem).phase == "Succeeded"
+    assert train_here(tmp_path, environment=problem, diagnostics="{ignore: [ConstantObservation]}").phase == "Succeeded"
     assert [warning.partition(",")[0] for warning in warnings_logged] == [
         "spec.environment.infoKeys names time_to_gaol"
     ]
