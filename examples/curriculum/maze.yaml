@@ -20,5 +20,4 @@ spec:
     - {resetOptions: {distance: 27}, until: {meanReturn: 0.9}}
   agent:
     ppo: {stepsPerUpdate: 1024, entropyCoefficient: 0.02}
-  evaluation: {every: {steps: 10000}}
-  stop: {steps: 250000}
+  stop: {steps: 150000, evaluationReturn: 1}
