@@ -19,5 +19,5 @@ spec:
     - {resetOptions: {distance: 24}, until: {meanReturn: 0.9}}
     - {resetOptions: {distance: 27}, until: {meanReturn: 0.9}}
   agent:
-    ppo: {stepsPerUpdate: 1024, entropyCoefficient: 0.02}
+    ppo: {stepsPerUpdate: 1024, entropyCoefficient: 0.06}
   stop: {steps: 150000, evaluationReturn: 1}
