@@ -86,19 +86,19 @@ class Diagnosis:
     def _evidence(self, statistics: Statistics, is_final: bool, unfinished_stage: str | None) -> Evidence:
         own_options = self._spec.environment.reset_options or None
         return Evidence(
-            self._spec,
-            statistics,
-            self._returns.trend(self._steps),
-            self._best_evaluation,
-            self._latest_evaluation,
-            list(self._recent_metrics),
-            dict(self._highest_metrics),
-            relative_change(self._first_weights, sample_of_weights(self._get_weights())),
-            self._stage is not None and self._stage.reset_options != own_options,
-            unfinished_stage,
-            self._began_untrained,
-            any(warning.reason in SYMPTOMS for warning in self.warnings),
-            is_final,
+            spec=self._spec,
+            statistics=statistics,
+            trend=self._returns.trend(self._steps),
+            best_evaluation=self._best_evaluation,
+            latest_evaluation=self._latest_evaluation,
+            recent_metrics=list(self._recent_metrics),
+            highest_metrics=dict(self._highest_metrics),
+            weight_change=relative_change(self._first_weights, sample_of_weights(self._get_weights())),
+            plays_another_task=self._stage is not None and self._stage.reset_options != own_options,
+            unfinished_stage=unfinished_stage,
+            began_untrained=self._began_untrained,
+            had_a_symptom=any(warning.reason in SYMPTOMS for warning in self.warnings),
+            is_final=is_final,
         )
 
     def state(self) -> State:
