@@ -16,6 +16,7 @@ from benchmarks.speed.lines import LINES
 from kuberl_trainer.run_folder.history import read_history
 from kuberl_trainer.stores.folder import FolderStore
 from kuberl_trainer.system.cpus import SHARE_VARIABLE, cpu_limit
+from kuberl_trainer.system.devices import processor_has_bfloat16
 
 CURVE_POINTS = 40
 PEER_STEPS = 49_920
@@ -55,6 +56,12 @@ OTHERS = [
     Task("Recall, DQN with LSTM", "memory/dqn", 1),
     Task("Recall, DQN without", "memory/dqn", "chance is 0", DENSE),
 ]
+if processor_has_bfloat16():
+    OTHERS += [
+        task._replace(name=f"{task.name}, bfloat16", settings=(*task.settings, "network.precision=bfloat16"))
+        for task in PUBLISHED
+        if task.name in ("SAC Pendulum", "DQN LunarLander", "PPO Hopper")
+    ]
 
 
 def train_peer(task: Task, seed: int) -> dict:

@@ -43,6 +43,19 @@ def settings_of(work: dict) -> dict:
     }
 
 
+def learn_in_bfloat16(model, library: str) -> None:
+    """Neither library has a setting for this, so each gets its framework's switch."""
+    if library == "SBX":
+        import jax
+
+        jax.config.update("jax_default_matmul_precision", "bfloat16")
+    else:
+        import torch
+
+        # The cache would keep the first gradient step's weights for all the others.
+        model.train = torch.autocast("cpu", torch.bfloat16, cache_enabled=False)(model.train)
+
+
 def main(work: dict) -> None:
     if work["library"] == "SBX" and work["threads"] == 1:  # XLA sizes its pool by the cores that it may use.
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -66,6 +79,8 @@ def main(work: dict) -> None:
     environments = SubprocVecEnv(makers, "fork") if work["processes"] else DummyVecEnv(makers)
     policy = "CnnPolicy" if "atari" in work["environment"] else "MlpPolicy"
     model = getattr(library, work["kind"].upper())(policy, environments, seed=work["seed"], **settings_of(work))
+    if work["precision"] == "bfloat16":
+        learn_in_bfloat16(model, work["library"])
     model.learn(work["steps"], Marks())
     answer.mark(model.num_timesteps)
     figures = {}

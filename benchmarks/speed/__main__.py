@@ -8,7 +8,7 @@ import click
 
 from benchmarks.common import print_table, read_results, spread, write_results
 from benchmarks.speed.contenders import Contender, KubeRL, candidates, install_peers, stored_way
-from benchmarks.speed.lines import LINES, Line
+from benchmarks.speed.lines import LINES, Line, lines_for_this_processor
 
 TRIALS, CLOSE = 3, 0.8
 
@@ -64,18 +64,19 @@ def main(names: tuple[str, ...], rounds: int, keep_ways: bool, without: tuple[st
     results = read_results("speed")
     if not table:
         install_peers()
-    for name in () if table else names or LINES:
+    for name in () if table else names or lines_for_this_processor():
         line = LINES[name]
         stored = results.get(name, {}).get("contenders", ())
         entries = {stored_way(entry).name: entry for entry in stored}
         ways = [
-            stored_way(entries[ways[0].name]) if keep_ways else best_way(line, ways)
+            stored_way(entries[ways[0].name]) if keep_ways and ways[0].name in entries else best_way(line, ways)
             for ways in candidates(line)
             if ways[0].library not in without
         ]
         for way, runs in zip(ways, measure(line, ways, rounds), strict=True):
             entries[way.name] = {"way": asdict(way), "runs": runs}
-        results[name] = {"title": line.title, "contenders": list(entries.values())}
+        ours_first = sorted(entries.values(), key=lambda entry: "mode" not in entry["way"])
+        results[name] = {"title": line.title, "contenders": ours_first}
         write_results("speed", results)
     header = ["Work", "Library", "Processes, threads", "Steps/s", "Steps per CPU-second", "Peak MB", "Whole command, s"]
     body = [row for name, result in results.items() for row in rows(LINES[name], result["contenders"])]

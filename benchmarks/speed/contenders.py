@@ -67,6 +67,7 @@ class Peer:
     library: str
     processes: int  # That step environments beside the learner's.
     threads: int  # The learner's.
+    precision: str = "float32"
 
     @property
     def name(self) -> str:
@@ -74,7 +75,7 @@ class Peer:
 
     def cores(self, line: Line) -> str:
         processes = line.environments if self.processes and self.library in BASELINES else self.processes
-        return f"{processes}, {self.threads}"
+        return f"{processes}, {self.threads}" + (", bfloat16" if self.precision == "bfloat16" else "")
 
     def steps(self, line: Line, trial: bool = False) -> int:
         lags = self.library in line.laggards
@@ -106,8 +107,9 @@ def candidates(line: Line) -> list[list[Contender]]:
     ours = [[KubeRL(mode, count) for count in sorted({1, several})] for mode in line.targets]
     ways = sorted({(0, 1), (0, cores), (several, cores)})
     beside_runners = cores if line.spec().environment.atari else 1
+    precisions = ("float32", "bfloat16") if line.is_in_bfloat16 else ("float32",)
     peers = [
-        *([Peer(library, *way) for way in ways] for library in BASELINES),
+        *([Peer(library, *way, precision) for way in ways for precision in precisions] for library in BASELINES),
         [Peer("RLlib", *way) for way in sorted({(0, 1), (0, cores), (several, beside_runners)})],
         *([Peer(library, 0, threads) for threads in sorted({1, cores})] for library in ("rejax", "rl-tools")),
     ]

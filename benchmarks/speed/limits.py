@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from benchmarks.common import print_table, read_results, write_results
-from benchmarks.speed.lines import LINES
+from benchmarks.speed.lines import LINES, lines_for_this_processor
 from kuberl_trainer.system.cpus import cpu_limit, keep_numpy_on_one_thread
 
 SECONDS = 3
@@ -68,7 +68,7 @@ def rows(name: str, alone: dict[str, float]) -> list[list[str]]:
 def main(*names: str) -> None:
     keep_numpy_on_one_thread()
     results = read_results("limits")
-    for name in names or LINES:
+    for name in names or lines_for_this_processor():
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             results[name] = pool.apply(limits, [name])
         print(name, results[name], file=sys.stderr)

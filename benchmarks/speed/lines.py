@@ -1,12 +1,13 @@
 """The work of each line. Every library reads its settings from this one manifest, with the defaults filled in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from benchmarks.common import ROOT
 from kuberl_api.defaults import with_defaults
 from kuberl_api.experiment import Spec
 from kuberl_api.manifest import load_manifest
+from kuberl_trainer.system.devices import processor_has_bfloat16
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,14 @@ class Line:
     specialists: tuple[str, ...] = ()
     # How many agents decide in one step of the environment. RLlib counts such steps, and KubeRL the agents' decisions.
     agents: int = 1
+
+    def in_bfloat16(self, target: float) -> "Line":
+        settings, targets = (*self.settings, "network.precision=bfloat16"), dict.fromkeys(self.targets, target)
+        return replace(self, title=f"{self.title}, bfloat16", settings=settings, targets=targets, specialists=())
+
+    @property
+    def is_in_bfloat16(self) -> bool:
+        return self.spec().network.precision == "bfloat16"
 
     def overrides(self, steps: int) -> tuple[str, ...]:
         evaluation = () if self.to_the_end else ("evaluation={episodes: 1, every: {steps: 1000000000}}",)
@@ -106,3 +115,8 @@ LINES = {
         agents=3,
     ),
 }
+LINES |= {f"{name}-bfloat16": LINES[name].in_bfloat16(target=1.7) for name in ("dqn", "sac")}
+
+
+def lines_for_this_processor() -> list[str]:
+    return [name for name, line in LINES.items() if processor_has_bfloat16() or not line.is_in_bfloat16]

@@ -4,6 +4,7 @@ from kuberl.local.job import Finish, Job
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.sweep import RLSweep
+from kuberl_trainer.system.quick_exit import exit_without_unloading_libraries
 
 
 def train_here(manifest: RLExperiment | RLSweep, job: Job) -> Finish:
@@ -14,6 +15,7 @@ def train_here(manifest: RLExperiment | RLSweep, job: Job) -> Finish:
     """
     if job.fresh and job.resume:
         raise InputError("--fresh starts from scratch and --resume continues the run; choose one")
+    exit_without_unloading_libraries()
     # A run loads nothing that only a sweep needs, such as Optuna, and the other way round.
     if isinstance(manifest, RLExperiment):
         from kuberl.local.run import run_locally

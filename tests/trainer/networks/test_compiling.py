@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from kuberl_trainer.core.ops import tensorflow_ops
+from kuberl_trainer.networks import compiling
 from kuberl_trainer.networks.compiling import prepare_for, threads_for
 from kuberl_trainer.system import cpus
 from kuberl_trainer.system.lazy_tensorflow import tf
@@ -102,6 +103,15 @@ def test_threads_share_only_matrix_products_unless_the_user_says_otherwise(monke
     monkeypatch.setenv("XLA_FLAGS", theirs)
     prepare_for({}, 64)
     assert os.environ["XLA_FLAGS"] == flags
+
+
+@pytest.mark.parametrize(("kernel", "is_kept"), [((3, 3, 1, 2), True), ((3, 2), False)])
+def test_freed_memory_is_kept_for_convolutions(monkeypatch, kernel, is_kept):
+    calls = []
+    monkeypatch.setattr(compiling, "keep_freed_memory", lambda: calls.append("kept"))
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    prepare_for({"kernel": np.zeros(kernel)}, 64)
+    assert bool(calls) == is_kept
 
 
 @pytest.mark.slow

@@ -4,10 +4,8 @@ XLA is TensorFlow's compiler, which fuses a whole function into native code for 
 of fast CPU kernels, which TensorFlow uses outside XLA.
 """
 
-import ctypes
 import functools
 import os
-import platform
 from collections.abc import Callable
 from typing import Any
 
@@ -17,12 +15,10 @@ from kuberl_trainer.networks.compile_cache import fit_for_the_cache
 from kuberl_trainer.system.cpus import cpu_share
 from kuberl_trainer.system.devices import has_a_gpu
 from kuberl_trainer.system.lazy_tensorflow import import_tensorflow_ahead, tf
+from kuberl_trainer.system.memory import keep_freed_memory
 
 # With fewer multiplications than this for each thread, waking the threads costs more than they save.
 _MIN_MULTIPLICATIONS_PER_THREAD = 8_000_000
-# Options of glibc's mallopt, and their values. 32 MiB is the highest threshold that it accepts.
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
-_KEPT_HEAP_BYTES, _LARGEST_HEAP_BLOCK_BYTES = 256 * 2**20, 32 * 2**20
 _SKIPPED_PASSES = "--xla_disable_hlo_passes"
 _preloaded_without_onednn = False
 
@@ -64,17 +60,15 @@ def prepare_for(weights: Arrays, rows: int, learners: Learners = SOLE_LEARNER) -
     _set_tensorflow_flags(onednn=convolves(weights))
     if learners.count > 1:
         _compile_between_exchanges(also_on_the_cpu=not convolves(weights))
+    # An update that is not one XLA call frees and allocates its buffers in every gradient step. That took a sixth of
+    # the time of SAC with two learners.
+    if learners.count > 1 or convolves(weights):
+        keep_freed_memory()
 
 
 def _compile_between_exchanges(also_on_the_cpu: bool) -> None:
     """Has XLA compile the stretches of an update that lie between two exchanges of gradients."""
     os.environ.setdefault("TF_XLA_FLAGS", f"--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit={str(also_on_the_cpu).lower()}")
-    # Each stretch frees its buffers, and glibc would hand them back to the system. Faulting them in again for the next
-    # stretch took a sixth of SAC's time.
-    if platform.libc_ver()[0] == "glibc":
-        for option in (_M_TRIM_THRESHOLD, _M_TOP_PAD):
-            ctypes.CDLL(None).mallopt(option, _KEPT_HEAP_BYTES)
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGEST_HEAP_BLOCK_BYTES)
 
 
 def prepare_for_keras() -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from kuberl_trainer.system.lazy_tensorflow import tf
 
 _DRIVER = "libcuda.so.1"
+_CPU_INFO = Path("/proc/cpuinfo")
 _DRIVER_DEVICE = Path("/dev/nvidiactl")
 _SECONDS_TO_ASK_TENSORFLOW = 60
 # These begin the messages with which TensorFlow passes over a GPU, from the most to the least specific.
@@ -48,14 +49,17 @@ def gpu_model() -> str:
     return str(details.get("device_name", "unknown model"))
 
 
-def why_bfloat16_is_slow(cpu_info: Path = Path("/proc/cpuinfo")) -> str | None:
+def processor_has_bfloat16(cpu_info: Path = _CPU_INFO) -> bool:
+    return cpu_info.exists() and not {"avx512_bf16", "amx_bf16"}.isdisjoint(cpu_info.read_text().split())
+
+
+def why_bfloat16_is_slow(cpu_info: Path = _CPU_INFO) -> str | None:
     """None if the device that TensorFlow computes on multiplies bfloat16 numbers in hardware."""
     if has_a_gpu():
         details = tf.config.experimental.get_device_details(tf.config.get_visible_devices("GPU")[0])
         is_recent = details.get("compute_capability", (0, 0)) >= (8, 0)
         return None if is_recent else "this GPU has a compute capability below 8.0"
-    features = set(cpu_info.read_text().split()) if cpu_info.exists() else set()
-    return None if features & {"avx512_bf16", "amx_bf16"} else "this processor has neither avx512_bf16 nor amx_bf16"
+    return None if processor_has_bfloat16(cpu_info) else "this processor has neither avx512_bf16 nor amx_bf16"
 
 
 def seems_meant_for_a_gpu() -> bool:
