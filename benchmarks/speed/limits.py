@@ -65,10 +65,16 @@ def rows(name: str, alone: dict[str, float]) -> list[list[str]]:
     return table
 
 
+def has_ordinary_environments(name: str) -> bool:
+    """Neither a native vector nor a game has a single environment that could be stepped alone."""
+    spec = LINES[name].spec()
+    return not (spec.environment.vectorized or spec.names_several_agents)
+
+
 def main(*names: str) -> None:
     keep_numpy_on_one_thread()
     results = read_results("limits")
-    for name in names or lines_for_this_processor():
+    for name in names or filter(has_ordinary_environments, lines_for_this_processor()):
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             results[name] = pool.apply(limits, [name])
         print(name, results[name], file=sys.stderr)
