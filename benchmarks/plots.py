@@ -19,10 +19,8 @@ def read(name: str) -> dict:
 
 def speed() -> None:
     figure, panels = plt.subplots(2, 3, figsize=(10, 4.6), layout="constrained")
-    # The games are left out, because only one of the other libraries can play them.
-    lines = [
-        line for line in read("speed").values() if any(e["way"].get("library") == "SBX" for e in line["contenders"])
-    ]
+    # These are the lines that all of the general libraries can run, on any processor.
+    lines = [read("speed")[name] for name in ("cartpole", "zoo", "cheetah", "dqn", "sac", "pong")]
     for panel, line in zip(panels.flat, lines, strict=True):
         to_the_end = "return" in line["contenders"][0]["runs"][0]
         for entry in line["contenders"]:
