@@ -36,6 +36,9 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Reason
+      type: string
+      jsonPath: .status.reason
     subresources:
       status: {}
     schema:
@@ -6644,8 +6647,8 @@ spec:
                     minimum: 1
                     format: int64
                   ttlSecondsAfterFinished:
-                    description: On a cluster, the experiment is deleted this many seconds after it succeeds or
-                      fails.
+                    description: 'On a cluster, the experiment is deleted this many seconds after it succeeds or
+                      fails. Default: the value in the Helm chart, or else never.'
                     type: integer
                     maximum: 2147483647
                     minimum: 0
@@ -7145,6 +7148,10 @@ spec:
                 - Succeeded
                 - Failed
                 type: string
+              reason:
+                description: Why it has ended or is suspended, or else the reason of the Ready condition. `kubectl
+                  get` shows this field.
+                type: string
               conditions:
                 description: Complete, Failed and Suspended mean the same as on a Job. Ready is true while everything
                   runs normally. When Ready is false, its reason and message say why.
@@ -7200,6 +7207,15 @@ spec:
               finishedSpec:
                 description: A hash of the spec, recorded after the phase became final. The operator uses it to
                   detect edits that can no longer take effect.
+                type: string
+              ttlSecondsAfterFinished:
+                description: The Helm chart's default at the time when the operator first saw this resource. It
+                  applies unless the spec has its own.
+                type: integer
+                format: int64
+              operatorLease:
+                description: The NAMESPACE/NAME of the Lease that the operator renews. While nobody renews it, this
+                  status is not updated.
                 type: string
               trials:
                 description: The number of trials in each state.

@@ -19,8 +19,9 @@ from tests.support.command import ROOT, finish, kuberl_here, start_kuberl
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PAGES.append(ROOT / "benchmarks/README.md")
 [SMALLEST] = kubectl_yaml.load_all((ROOT / "examples/smallest.yaml").read_text())
-# tests/cluster/test_serving.py applies the one file that is left out.
-EXAMPLES = sorted(set((ROOT / "examples").rglob("*.yaml")) - {ROOT / "examples/serving/deployment.yaml"})
+# The tests in tests/cluster apply these files.
+NO_MANIFESTS = ("serving/deployment.yaml", "gitops/kustomization.yaml", "gitops/names.yaml")
+EXAMPLES = sorted(set((ROOT / "examples").rglob("*.yaml")) - {ROOT / "examples" / name for name in NO_MANIFESTS})
 
 
 def name_of(page):
@@ -58,7 +59,9 @@ def test_an_example_is_valid(path):
 
 def test_no_manifest_hides_in_a_block_of_another_language():
     signs = re.compile(r"^ *(apiVersion|spec):", re.MULTILINE)
-    assert [page for page, language, block in blocks() if language != "yaml" and signs.search(block)] == []
+    chart_values = "defaults:"
+    others = [(page, block) for page, language, block in blocks() if language != "yaml"]
+    assert [page for page, block in others if signs.search(block) and not block.startswith(chart_values)] == []
 
 
 @pytest.mark.parametrize("words", list(commands()))

@@ -14,15 +14,18 @@ from kuberl_api.explain import models_in
 from kuberl_api.metadata import NAME_RULE
 from kuberl_api.schema import Model, Rule
 from kuberl_api.status import Status
+from kuberl_api.store_session import SESSION_KIND, SESSION_PLURAL, RLStoreSession, SessionStatus
 from kuberl_api.sweep import SWEEP_KIND, SWEEP_PLURAL, RLSweep
 from kuberl_api.sweep_status import SweepStatus
 
+_AGE, _REASON = ("Age", "date", ".metadata.creationTimestamp"), ("Reason", "string", ".status.reason")
 _COLUMNS = [
     ("Phase", "string", ".status.phase"),
     ("Steps", "integer", ".status.progress.steps"),
     ("Return", "number", ".status.progress.meanReturn"),
     ("Workers", "integer", ".status.workers"),
-    ("Age", "date", ".metadata.creationTimestamp"),
+    _AGE,
+    _REASON,
 ]
 # `kubectl get -o wide` shows these. Self-play trains one policy, so the wildcard matches only that one.
 _WIDE_COLUMNS = [("Elo", "number", ".status.policies.*.elo"), ("Win rate", "number", ".status.policies.*.winRate")]
@@ -33,7 +36,8 @@ _SWEEP_COLUMNS = [
     ("Failed", "integer", ".status.trials.failed"),
     ("Pruned", "integer", ".status.trials.pruned"),
     ("Best", "number", ".status.best.objective"),
-    _COLUMNS[-1],
+    _AGE,
+    _REASON,
 ]
 # The fields of a spec that repeat another field's schema. A CRD's size is limited, so only that other field has the
 # descriptions of what is inside.
@@ -114,6 +118,13 @@ def sweep_crd() -> dict[str, Any]:
     schema = _schema(about, RLSweep, SweepStatus)
     _drop_repeated_descriptions(schema["properties"]["spec"]["properties"]["template"])
     return _crd({"kind": SWEEP_KIND, "plural": SWEEP_PLURAL}, schema, _SWEEP_COLUMNS, {})
+
+
+def session_crd() -> dict[str, Any]:
+    about = "A short-lived pod through which the kuberl command reads or deletes stored runs. The command creates it."
+    names = {"kind": SESSION_KIND, "plural": SESSION_PLURAL}
+    columns = [("Access", "string", ".spec.access"), _AGE, _REASON]
+    return _crd(names, _schema(about, RLStoreSession, SessionStatus), columns, {})
 
 
 def _drop_repeated_descriptions(spec: dict[str, Any]) -> None:

@@ -4,13 +4,13 @@ import sys
 from pathlib import Path
 
 from kuberl_api import kubectl_yaml
-from kuberl_api.crd import experiment_crd, sweep_crd
+from kuberl_api.crd import experiment_crd, session_crd, sweep_crd
 from kuberl_api.reference import field_reference
 
 
 def generated_files() -> dict[str, str]:
     files = {"docs/reference/fields.md": field_reference()}
-    for crd in (experiment_crd(), sweep_crd()):
+    for crd in (experiment_crd(), sweep_crd(), session_crd()):
         text = "# `make generate` writes this file from the models in api/.\n" + kubectl_yaml.dump(crd)
         files |= {f"{folder}/{crd['spec']['names']['plural']}.yaml": text for folder in ("crds", "helm/kuberl/files")}
     return files

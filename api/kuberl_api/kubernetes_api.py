@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kuberl_api import API_VERSION
 from kuberl_api.experiment import KIND, PLURAL
+from kuberl_api.store_session import SESSION_KIND, SESSION_PLURAL
 from kuberl_api.sweep import SWEEP_KIND, SWEEP_PLURAL
 
 CLAIM = "PersistentVolumeClaim"
@@ -18,6 +19,8 @@ CONFIG_MAP = "ConfigMap"
 RESOURCES = {
     KIND: (API_VERSION, PLURAL),
     SWEEP_KIND: (API_VERSION, SWEEP_PLURAL),
+    SESSION_KIND: (API_VERSION, SESSION_PLURAL),
+    "SelfSubjectAccessReview": ("authorization.k8s.io/v1", "selfsubjectaccessreviews"),
     "Pod": ("v1", "pods"),
     "Service": ("v1", "services"),
     CLAIM: ("v1", "persistentvolumeclaims"),

@@ -13,8 +13,17 @@ LEARNER_COMMAND = ("python", "-m", "kuberl_trainer", "learner")
 READER_COMMAND = ("python", "-m", "kuberl_trainer.stores.reader")
 # `kuberl submit` runs this in a trainer's pod, to upload code and data that do not fit a ConfigMap.
 RECEIVER_COMMAND = ("python", "-m", "kuberl_trainer.roles.receiver")
+# This lists and deletes the runs below a folder. Its arguments are the reader's.
+INVENTORY_COMMAND = ("python", "-m", "kuberl_trainer.roles.inventory")
+# Users who may not run commands in pods talk to these programs through a port-forward instead: to the receiver in a
+# trainer's pod, and to the other two in an RLStoreSession's. The port is open only on the pod's loopback address.
+LOOPBACK_PORT = 29070
 
+# What every pod has requested, in millicores, in MiB and in GPUs.
+REQUEST_VARIABLES = ("KUBERL_REQUESTED_MILLICORES", "KUBERL_REQUESTED_MIB", "KUBERL_REQUESTED_GPUS")
 # The trainer's environment variables.
+# `Progress.cost` from the status, as JSON. After a killed trainer, that is more recent than the run folder's.
+EARLIER_COST_VARIABLE = "KUBERL_EARLIER_COST"
 EXPERIMENT_VARIABLE = "KUBERL_EXPERIMENT"  # see `encode_experiment`
 # Names a mounted file with the same text instead, if the text is too long for a variable.
 EXPERIMENT_FILE_VARIABLE = "KUBERL_EXPERIMENT_FILE"

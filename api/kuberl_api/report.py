@@ -25,6 +25,9 @@ CPU = "CPU"
 POLICY_PREFIX = "policies/"
 # The name of `Progress.held_out_loss` among a run's metrics, and so in its history.
 HELD_OUT_LOSS = "loss/heldOut"
+# The fields of `Progress` that say what a run has cost. Unlike its counters, they never go back to a checkpoint.
+CPU_SECONDS = "cpuSeconds"
+COST_FIELDS = (CPU_SECONDS, "requestedCpuHours", "requestedMemoryGibHours", "requestedGpuHours")
 
 # A message may quote text from the user's code, which is not always valid UTF-8.
 Text = Annotated[str, BeforeValidator(lambda value: encodable(value) if isinstance(value, str) else value)]
@@ -76,6 +79,23 @@ class Progress(Report):
         description="With bc and iql, the negative log-likelihood of the actions in the held-out episodes, after the "
         "latest update.",
     )
+    cpu_seconds: float | None = Field(
+        None, description="The CPU time that the run has used, over all its pods or processes and all its attempts."
+    )
+    requested_cpu_hours: float | None = Field(
+        None, description="On a cluster, the cores that the run's pods requested, times the hours for which they ran."
+    )
+    requested_memory_gib_hours: float | None = Field(
+        None, description="On a cluster, the GiB of memory that the pods requested, times the hours for which they ran."
+    )
+    requested_gpu_hours: float | None = Field(
+        None, description="On a cluster, the GPUs that the pods requested, times the hours for which they ran."
+    )
+
+    @property
+    def cost(self) -> dict[str, float]:
+        """Those of the `COST_FIELDS` that are known."""
+        return {name: amount for name, amount in self.to_json().items() if name in COST_FIELDS}
 
     def for_display(self) -> "Progress":
         """Rounds the mean return, because `kubectl get` would print every digit."""

@@ -424,7 +424,8 @@ class Spec(Model):
         None,
         ge=0,
         le=MAX_SECONDS,
-        description="On a cluster, the experiment is deleted this many seconds after it succeeds or fails.",
+        description="On a cluster, the experiment is deleted this many seconds after it succeeds or fails. "
+        "Default: the value in the Helm chart, or else never.",
     )
 
     rules = (_schedules_have_a_length(), *UNITY_RULES, *VECTOR_RULES, *CURRICULUM_RULES)

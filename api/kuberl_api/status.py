@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from kuberl_api.pods import PodTemplate
 from kuberl_api.report import MAX_MESSAGE_LENGTH, MAX_WARNINGS, PolicyScore, Progress, RunWarning
 from kuberl_api.schema import Model
 from kuberl_api.stores import DataStore
@@ -29,6 +30,11 @@ class Lifecycle(Model):
     """The status fields that experiments and sweeps share."""
 
     phase: Phase | None = Field(None, description="The current stage of the lifecycle. Succeeded and Failed are final.")
+    reason: str | None = Field(
+        None,
+        description="Why it has ended or is suspended, or else the reason of the Ready condition. `kubectl get` shows "
+        "this field.",
+    )
     conditions: list[Condition] | None = Field(
         None,
         description="Complete, Failed and Suspended mean the same as on a Job. Ready is true while everything runs "
@@ -44,6 +50,16 @@ class Lifecycle(Model):
         description="A hash of the spec, recorded after the phase became final. The operator uses it to detect edits "
         "that can no longer take effect.",
     )
+    ttl_seconds_after_finished: int | None = Field(
+        None,
+        description="The Helm chart's default at the time when the operator first saw this resource. It applies unless "
+        "the spec has its own.",
+    )
+    operator_lease: str | None = Field(
+        None,
+        description="The NAMESPACE/NAME of the Lease that the operator renews. While nobody renews it, this status is "
+        "not updated.",
+    )
 
 
 class PodAdjustments(Model):
@@ -58,6 +74,9 @@ class PodAdjustments(Model):
         False,
         description="Whether the data store's caSecret is mounted as a file, because it is too large for an "
         "environment variable.",
+    )
+    default_template: PodTemplate | None = Field(
+        None, description="The Helm chart's defaults.podTemplate, which new pods get below the experiment's own."
     )
     missing_claims: list[str] | None = Field(
         None,

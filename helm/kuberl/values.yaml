@@ -13,6 +13,8 @@ operator:
   nodeSelector: {}
   tolerations: []
   priorityClassName: ""
+  # Who may read the operator's Lease, from which `kuberl list` and `kuberl watch` learn that no operator runs.
+  leaseReaderGroups: [system:authenticated]
 
 trainer:
   # Required. The whole reference of an image built with `--target trainer`. It serves experiments that
@@ -30,8 +32,24 @@ defaults:
   requests:
     trainer: {cpu: 500m, memory: 1Gi}
     worker: {cpu: 250m, memory: 256Mi}
+  # For each resource of which an experiment sets no limit, such as {memory: 4Gi}. A change reaches only new pods.
+  limits:
+    trainer: {}
+    worker: {}
+  # For every pod, below the experiment's own template, such as {spec: {nodeSelector: {pool: training}}}.
+  # It cannot have containers. A change reaches only new pods.
+  podTemplate: {}
+  # For new experiments and sweeps that set none, unless a GitOps tool manages them.
+  # Their results stay, unless the volume has `retention: Delete`.
+  ttlSecondsAfterFinished: null
   # Set to true on OpenShift, which chooses each pod's user and groups itself. Otherwise pods run as 10001.
   platformAssignsUser: false
+
+# The most that one experiment or sweep may ask for. The API server refuses more. It needs Kubernetes 1.30.
+caps:
+  workers: null
+  learners: null
+  sweepParallelism: null
 
 networkPolicy:
   # Whether each experiment gets a policy that admits only its own workers to the trainer's gRPC port.
@@ -71,6 +89,6 @@ nfs:
   allowedShares: []
 
 crds:
-  # The CRDs, and the ClusterRoles that add experiments to the built-in view, edit and admin roles.
+  # The CRDs, and the ClusterRoles for users: kuberl-researcher, and additions to view, edit and admin.
   # Set to false if they are managed apart from this release. An uninstall never removes the CRDs.
   install: true

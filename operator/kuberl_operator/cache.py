@@ -7,9 +7,19 @@ from typing import Any
 
 from kuberl_api.experiment import KIND
 from kuberl_api.kubernetes_api import CLAIM, VOLUME
-from kuberl_api.manifest import KINDS
+from kuberl_api.store_session import SESSION_KIND
 from kuberl_api.sweep import SWEEP_KIND
-from kuberl_operator.objects import EXPERIMENT_LABEL, Key, Object, belongs_to, label_of, name_of
+from kuberl_operator.objects import (
+    EXPERIMENT_LABEL,
+    MANAGED_KINDS,
+    READER,
+    ROLE_LABEL,
+    Key,
+    Object,
+    belongs_to,
+    label_of,
+    name_of,
+)
 
 
 class Cache:
@@ -26,7 +36,7 @@ class Cache:
         self._earlier_deleted_uids: set[str] = set()
 
     def experiment(self, key: Key) -> Object | None:
-        """The RLExperiment or RLSweep with this key."""
+        """The experiment, sweep or store session with this key."""
         return self._objects.get(key, {}).get((key.kind, key.name))
 
     def experiments(self) -> list[Object]:
@@ -89,10 +99,11 @@ class Cache:
 
 
 def _key(item: Object) -> Key:
-    if item["kind"] in KINDS:
+    if item["kind"] in MANAGED_KINDS:
         return Key(item["metadata"]["namespace"], name_of(item), item["kind"])
     name = label_of(item, EXPERIMENT_LABEL)
-    return Key((item["spec"]["claimRef"] if item["kind"] == VOLUME else item["metadata"])["namespace"], name)
+    namespace = (item["spec"]["claimRef"] if item["kind"] == VOLUME else item["metadata"])["namespace"]
+    return Key(namespace, name, SESSION_KIND if label_of(item, ROLE_LABEL) == READER else KIND)
 
 
 def _slot(item: Object) -> tuple[str, str]:
@@ -111,7 +122,11 @@ def _without_progress(experiment: Object) -> list[object]:
 def _slim(item: Object) -> Object:
     """Drops the parts that the operator never reads, which are most of a pod and all of a Secret's content."""
     metadata = {field: value for field, value in item["metadata"].items() if field != "managedFields"}
-    kept = ("apiVersion", "kind", "status", "spec") if item["kind"] in (*KINDS, CLAIM, VOLUME) else ("kind", "status")
+    kept = (
+        ("apiVersion", "kind", "status", "spec")
+        if item["kind"] in (*MANAGED_KINDS, CLAIM, VOLUME)
+        else ("kind", "status")
+    )
     parts = {field: item[field] for field in kept if field in item}
     if item["kind"] == "Pod":
         spec = item.get("spec", {})

@@ -8,28 +8,41 @@ from typing import Any, NamedTuple
 from kuberl_api import GROUP
 from kuberl_api.experiment import KIND
 from kuberl_api.kubernetes_api import CLAIM, VOLUME
+from kuberl_api.store_session import SESSION_KIND
+from kuberl_api.sweep import SWEEP_KIND
 
 Object = dict[str, Any]
+
+# The kinds that have a planner. Owners come before what they own.
+MANAGED_KINDS = (SWEEP_KIND, KIND, SESSION_KIND)
 
 EXPERIMENT_LABEL = f"{GROUP}/experiment"
 # Tells apart the pods of an experiment that was deleted and made again under the same name.
 UID_LABEL = f"{GROUP}/experiment-uid"
 SWEEP_LABEL = f"{GROUP}/sweep"
+TRIAL_LABEL = f"{GROUP}/trial"
+SEED_INDEX_LABEL = f"{GROUP}/seed-index"
 ROLE_LABEL = f"{GROUP}/role"
 WORKER_INDEX_LABEL = f"{GROUP}/worker-index"
 LEARNER_INDEX_LABEL = f"{GROUP}/learner-index"
 SETTINGS_ANNOTATION = f"{GROUP}/settings-digest"
 # Set on a claim that outlives its experiment. It names an image with which `kuberl fetch` can still read the claim.
 IMAGE_ANNOTATION = f"{GROUP}/image"
+# On the same claims, the `status.podAdjustments` without which a pod that reads the claim may not start.
+ADJUSTMENTS_ANNOTATION = f"{GROUP}/pod-adjustments"
+# On the same claims, the uid of the experiment for which the claim was created.
+CREATED_FOR_ANNOTATION = f"{GROUP}/created-for"
 
 TRAINER = "trainer"
 LEARNER = "learner"
 WORKER = "worker"
+# The role of everything that belongs to an RLStoreSession.
+READER = "reader"
 INDEX_LABELS = {LEARNER: LEARNER_INDEX_LABEL, WORKER: WORKER_INDEX_LABEL}
 
 
 class Key(NamedTuple):
-    """Names an experiment or a sweep."""
+    """Names an experiment, a sweep or a store session."""
 
     namespace: str
     name: str

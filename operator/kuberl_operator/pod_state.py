@@ -94,6 +94,13 @@ def is_ready(pod: Object) -> bool:
     return bool(our_container(pod).get("ready"))
 
 
+def has_ever_started(pod: Object) -> bool:
+    """Whether any container has run, an init container or a sidecar included."""
+    states = (one.get(field, {}) for one in all_containers(pod) for field in ("state", "lastState"))
+    # The kubelet also calls a container terminated whose pod was deleted before it could start, but gives it no id.
+    return any("running" in state or state.get("terminated", {}).get("containerID") for state in states)
+
+
 def has_ended(pod: Object) -> bool:
     return pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
 

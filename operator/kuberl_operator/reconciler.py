@@ -43,7 +43,8 @@ class Reconciler:
             await self._read_again(key)
         planner, experiment = self._planners[key.kind], self._cache.experiment(key)
         if experiment is None:
-            planner.forget(key)
+            for deletion in await planner.forget(key):
+                await self._delete(deletion)
             return Result()
 
         observed = await planner.observe(key, experiment)

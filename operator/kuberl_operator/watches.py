@@ -7,13 +7,10 @@ from typing import Any
 import kopf
 
 from kuberl_api import GROUP, VERSION
-from kuberl_api.experiment import KIND, PLURAL
 from kuberl_api.kubernetes_api import CLAIM, PAGE_SIZE, POLICY, RESOURCES, VOLUME, ApiError
-from kuberl_api.manifest import KINDS
-from kuberl_api.sweep import SWEEP_KIND, SWEEP_PLURAL
 from kuberl_operator.api_client import TIMEOUT_SECONDS, Api
 from kuberl_operator.cache import Cache
-from kuberl_operator.objects import EXPERIMENT_LABEL, UID_LABEL
+from kuberl_operator.objects import EXPERIMENT_LABEL, MANAGED_KINDS, UID_LABEL
 from kuberl_operator.settings import Settings
 
 WATCH_SECONDS = 600
@@ -62,8 +59,8 @@ async def watch(cache: Cache, settings: Settings) -> None:
     tuning.watching.chunk_size = PAGE_SIZE
     tuning.queueing.idle_timeout = 0.1  # For this long after an event, kopf keeps a task and the object's whole body.
 
-    for plural in (PLURAL, SWEEP_PLURAL):
-        kopf.on.event(GROUP, VERSION, plural, registry=registry)(on_event)
+    for kind in MANAGED_KINDS:
+        kopf.on.event(GROUP, VERSION, RESOURCES[kind][1], registry=registry)(on_event)
     for kind in _child_kinds(settings):
         api_version, plural = RESOURCES[kind]
         group, _, version = api_version.rpartition("/")
@@ -84,7 +81,7 @@ async def relist(api: Api, cache: Cache, settings: Settings) -> None:
     for namespace in namespaces:
         try:
             # List owners first, so that a status which names a trainer is never newer than the list of pods.
-            for kind in (SWEEP_KIND, KIND, *_child_kinds(settings)):
+            for kind in (*MANAGED_KINDS, *_child_kinds(settings)):
                 await _relist_kind(api, cache, kind, namespace)
         except ApiError as error:
             forbidden += 1
@@ -95,7 +92,9 @@ async def relist(api: Api, cache: Cache, settings: Settings) -> None:
 
 async def _relist_kind(api: Api, cache: Cache, kind: str, namespace: str | None) -> None:
     uids, listed_at = set(), 0
-    async for items, version in api.pages(kind, namespace, labelSelector="" if kind in KINDS else EXPERIMENT_LABEL):
+    async for items, version in api.pages(
+        kind, namespace, labelSelector="" if kind in MANAGED_KINDS else EXPERIMENT_LABEL
+    ):
         listed_at = version
         for item in items:
             uids.add(item["metadata"]["uid"])

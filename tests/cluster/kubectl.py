@@ -71,7 +71,7 @@ class Namespace:
         return done.stdout if status < 2 else done.stderr
 
     def login(self, role):
-        """The option that gives a command only this built-in role, in this namespace."""
+        """The option that gives a command only this ClusterRole, in this namespace."""
         self.kubectl("create", "serviceaccount", role)
         self.kubectl("create", "rolebinding", role, f"--clusterrole={role}", f"--serviceaccount={self.name}:{role}")
         config = json.loads(self.kubectl("config", "view", "--minify", "--flatten", "-o", "json"))

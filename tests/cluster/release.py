@@ -10,6 +10,7 @@ CHART = Path(__file__).parents[2] / "helm/kuberl"
 RELEASE = "kuberl-test"
 # Nothing serves it, and no pod that would mount it is ever scheduled.
 SHARE = {"server": "127.0.0.1", "path": "/exports/runs"}
+TOLERATION = {"key": "training", "operator": "Exists", "effect": "NoSchedule"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,10 @@ class Release:
             "allowSeveralLearners": True,
             "nfs": {"allowedShares": [SHARE]},
             # So that many stand-ins fit one small node.
-            "defaults": {"requests": {role: {"cpu": "50m", "memory": "64Mi"} for role in ("trainer", "worker")}},
+            "defaults": {
+                "requests": {role: {"cpu": "50m", "memory": "64Mi"} for role in ("trainer", "worker")},
+                "podTemplate": {"spec": {"tolerations": [TOLERATION]}},
+            },
         }
         release = cls(cluster.new_namespace(RELEASE), values)
         release.uninstall()  # A kept cluster has the old code.

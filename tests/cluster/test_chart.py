@@ -36,7 +36,7 @@ def test_the_crds_are_the_generated_ones_and_survive_an_uninstall(cluster):
     objects = filter(None, yaml.safe_load_all(render(cluster, *IMAGES).stdout))
     crds = [found for found in objects if found["kind"] == "CustomResourceDefinition"]
 
-    assert [crd["metadata"].pop("annotations") for crd in crds] == [{"helm.sh/resource-policy": "keep"}] * 2
+    assert [crd["metadata"].pop("annotations") for crd in crds] == [{"helm.sh/resource-policy": "keep"}] * 3
     assert crds == [yaml.safe_load(path.read_text()) for path in sorted(REPOSITORY.glob("crds/*.yaml"))]
 
 
@@ -48,6 +48,7 @@ def test_values_reach_the_objects(cluster):
         "operator.resources.limits.cpu=2",
         "operator.nodeSelector.pool=system,operator.tolerations[0].key=system,operator.priorityClassName=high",
         "operator.env[0].name=TZ,operator.env[0].value=UTC,defaults.platformAssignsUser=true",
+        "defaults.ttlSecondsAfterFinished=0,defaults.limits.worker.memory=1Gi",
     )
 
     assert "CustomResourceDefinition" not in objects
@@ -58,7 +59,9 @@ def test_values_reach_the_objects(cluster):
     assert pod["containers"][0]["resources"]["limits"]["cpu"] == 2
     settings, *_, own = pod["containers"][0]["env"]
     assert own == {"name": "TZ", "value": "UTC"}
-    assert parse_settings(settings["value"]).platform_assigns_user
+    read = parse_settings(settings["value"])
+    assert (read.platform_assigns_user, read.ttl_seconds_after_finished) == (True, 0)
+    assert read.limits.worker == {"memory": "1Gi"}
 
 
 @pytest.mark.parametrize(
@@ -68,6 +71,8 @@ def test_values_reach_the_objects(cluster):
         ("defaults.requests.worker.memory=4GB", "/defaults/requests/worker/memory"),
         ("monitoring.podMonitor.interval=15", "/monitoring/podMonitor/interval"),
         ("defaults.dataStore.s3.endpoint=minio", "bucket"),
+        ("defaults.podTemplate.spec.containers[0].name=trainer", "cannot set containers"),
+        ("caps.workers=0", "/caps/workers"),
         ("watchNamespaces={a},nfs.allowedShares[0].server=nas,nfs.allowedShares[0].path=/a", "needs a ClusterRole"),
     ],
 )

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from kuberl.cluster import reader_job
+from kuberl_operator.builders.reader_pod import experiment_with_same_access
 from tests.cluster.kubectl import eventually
 from tests.cluster.manifests import core_object, experiment
 
@@ -38,7 +39,7 @@ def test_a_strict_limit_range_admits_the_reader_of_a_gpu_run(namespace):
         "podTemplate": {"spec": {"nodeSelector": {"accelerator": "a100"}}},
     }
     spec = {"image": "localhost/never-pulled", "dataStore": {"redis": {"address": "unused"}}, "trainer": trainer}
-    access = reader_job.experiment_with_same_access({"name": "run", "namespace": namespace.name, "uid": "1"}, spec)
+    access = experiment_with_same_access({"name": "run", "namespace": namespace.name, "uid": "1"}, spec)
 
     def admit(limit_ranges):
         pod_spec = reader_job.job_for(access, "reader", limit_ranges)["spec"]["template"]["spec"]

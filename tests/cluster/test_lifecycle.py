@@ -26,8 +26,9 @@ def test_a_run_shows_its_progress_scales_and_stays_finished(namespace, stand_in_
     namespace.wait("run", "Ready")
     eventually(lambda: namespace.status("run").get("progress"))
     header, row = (line.split() for line in namespace.kubectl("get", "rlexp").splitlines())
-    assert header == ["NAME", "PHASE", "STEPS", "RETURN", "WORKERS", "AGE"]
+    assert header == ["NAME", "PHASE", "STEPS", "RETURN", "WORKERS", "AGE", "REASON"]
     assert row[:5] == ["run", "Running", "1234", "56.5", "7"]
+    assert row[-1] == "Training"
     assert "warnings" not in namespace.status("run")
     namespace.fetch("run-trainer-1", "/warn")
 

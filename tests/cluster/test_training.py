@@ -106,7 +106,9 @@ def see_it_monitored(prometheus, release, namespace):
     for panels in (one, many):  # tests/monitoring/test_several_agents.py gives these panels their series.
         for title in [title for title in panels if title.startswith(("Return by policy:", "Elo:", "Win rate:"))]:
             assert panels.pop(title) == []
-    assert [title for panels in (one, many, operators) for title, numbers in panels.items() if not numbers] == []
+    costs = prometheus.panels("cost", namespace=namespace.name)
+    assert 0 < costs["By namespace: CPU hours used"][0] < 1
+    assert [title for panels in (one, many, operators, costs) for title, numbers in panels.items() if not numbers] == []
     assert one["Workers: Connected"] == one["Workers: Desired"] == operators["Leaders: Leaders"] == [1]
     assert sum(one["Where the time goes: {{phase}}"]) == pytest.approx(1)
     assert 0 < one["Waiting for workers: Waiting for workers"][0] < 1

@@ -51,14 +51,18 @@ def project(folder, manifest):
     return folder / "run.yaml"
 
 
-def test_uploaded_data_reaches_a_worker(namespace, tmp_path):
+def test_a_researchers_upload_reaches_a_worker_and_the_run_is_read_and_deleted(namespace, tmp_path):
     quitter = {"environment": {"entryPoint": "reader:Quitter"}, "failurePolicy": {"maxEnvironmentErrors": 0}}
     manifest = project(tmp_path, experiment("run", **SPEC | quitter))
+    user = namespace.login("kuberl-researcher")
 
-    assert "; uploaded 9.4 MB" in namespace.plugin("submit", manifest, namespace.login("edit"))
+    assert "; uploaded 9.4 MB" in namespace.plugin("submit", manifest, user)
 
     namespace.wait("run", "Failed")
     assert re.search("Worker 0 .*RuntimeError: the data has 9437187 bytes", namespace.status("run")["lastError"])
+    assert "the data has 9437187 bytes" in namespace.plugin("logs", "run", user)
+    assert re.search(r"results \S+ \(9.\d MB, in pvc/run-data\)", namespace.plugin("delete", "run", "--yes", user))
+    eventually(lambda: namespace.names("rlexp,rlstoresessions,pods,pvc") == [])
 
 
 @pytest.mark.full

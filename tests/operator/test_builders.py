@@ -12,7 +12,9 @@ from tests.operator.story import Story
 
 
 def variables(pod):
-    return [(variable["name"], variable["value"]) for variable in pod.container["env"]]
+    return [
+        (one["name"], one["value"]) for one in pod.container["env"] if one["name"] not in pod_contract.REQUEST_VARIABLES
+    ]
 
 
 def test_the_trainer_gets_a_manifest_that_names_its_store_and_its_run():

@@ -24,6 +24,16 @@ class SilentApi:
     async def get(self, item):
         return self.objects.get((item["kind"], name_of(item)), item)
 
+    async def find(self, kind, namespace, name):
+        return self.objects.get((kind, name))
+
+    async def delete(self, item, force):
+        del self.objects[item["kind"], name_of(item)]
+        return {"kind": "Status"}
+
+    async def pages(self, kind, namespace):
+        yield [item for (its_kind, _), item in self.objects.items() if its_kind == kind], 1
+
     async def create(self, item):
         if item["kind"] == "Event":
             return self.events.append(item["reason"])
@@ -104,3 +114,16 @@ def test_each_experiment_gets_a_credential_of_its_own_which_is_only_in_its_secre
         tokens.add(token)
 
     assert len(tokens) == 2
+
+
+@pytest.mark.parametrize("is_anothers_store", [False, True])
+def test_the_claim_of_a_run_that_never_started_goes_with_it_unless_another_uses_it(is_anothers_store):
+    operator = Operator()
+    operator.reconcile(times=3)
+    operator.cache.forget(experiment_object())
+    if is_anothers_store:
+        operator.cache.update(experiment_object("other", "uid-2", dataStore={"volume": {"claimName": "run-data"}}))
+
+    operator.reconcile(times=1)
+
+    assert (("PersistentVolumeClaim", "run-data") in operator.api.objects) == is_anothers_store

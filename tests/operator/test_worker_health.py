@@ -5,7 +5,7 @@ from tests.operator.story import Story
 def worker_with(**spec):
     story = Story(workers={"podTemplate": {"spec": spec}}).settle()
     container = story.pod("run-worker-0-0").body["spec"]["containers"][0]
-    return container, {variable["name"]: variable["value"] for variable in container["env"]}
+    return container, {variable["name"]: variable.get("value") for variable in container["env"]}
 
 
 def test_the_probe_reads_the_file_that_the_worker_is_told_to_keep():

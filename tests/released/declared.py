@@ -125,7 +125,8 @@ def examples():
 
 def operator_metrics():
     failure = {"type": "Failed", "status": "True", "reason": "NotANumber", "lastTransitionTime": "2026-01-01T00:00:00Z"}
-    statuses = [{"phase": "Pending"}, {"phase": "Running"}, {"phase": "Failed", "conditions": [failure]}]
+    running = {"phase": "Running", "runFolder": "team/running/1", "progress": internals.some_cost()}
+    statuses = [{"phase": "Pending"}, running, {"phase": "Failed", "conditions": [failure]}]
     experiments = [
         {"metadata": {"namespace": "team", "name": status["phase"].lower()}, "spec": {}, "status": status}
         for status in statuses

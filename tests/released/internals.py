@@ -6,6 +6,7 @@ from kuberl.folders import output_folder
 from kuberl.local import sweep as local_sweeps
 from kuberl_api import pod_contract
 from kuberl_api.manifest import load_manifest
+from kuberl_api.report import COST_FIELDS
 from kuberl_operator import metrics as operator_metrics
 from kuberl_operator.builders import pods
 from kuberl_trainer.workers.activity import Activity
@@ -58,3 +59,7 @@ def operator_metric_families(experiments):
 
 def worker_metric_families():
     return list(WorkerMetrics(Activity(), {"namespace": "team", "experiment": "run", "worker": "0"}).collect())
+
+
+def some_cost():
+    return dict.fromkeys(COST_FIELDS, 1)

@@ -54,7 +54,9 @@ class ApiServer:
         # After how many bytes each exec's connection breaks.
         self.cuts = []
         self.reader_status = {"phase": "Running"}
-        self.jobs_made = []
+        self.jobs_made, self.sessions_made = [], []
+        # The resources on which the user has no rights, such as pods/exec, and the chart's default store.
+        self.forbidden, self.default_store = set(), {"volume": {}}
 
     def add(self, plural, body):
         metadata = body["metadata"]
@@ -81,8 +83,16 @@ class ApiServer:
         self.headers.append(request.headers)
         if asked in self.overrides:
             return self.overrides[asked]()
+        if plural == "selfsubjectaccessreviews":
+            what = (await request.json())["spec"]["resourceAttributes"]
+            allowed = f"{what['resource']}/{what['subresource']}".rstrip("/") not in self.forbidden
+            return web.json_response({"status": {"allowed": allowed}})
+        if "/".join(filter(None, [plural, subresource])) in self.forbidden:
+            return refusal(403, f"you cannot use {plural}")
         if subresource == "exec":
             return await self._execute(request)
+        if subresource == "portforward":
+            return await self._forward(request, self.objects.get(("rlstoresessions", namespace, name)))
         if subresource == "log":
             return self._log(name, request.query)
         if "watch" in request.query:
@@ -93,8 +103,25 @@ class ApiServer:
             return self._page(plural, namespace, request.query)
         if request.method == "DELETE":
             self.objects.pop(("pods", namespace, name), None)
+            self._collect_garbage(self.objects.get((plural, namespace, name)))
         found = (self.objects.pop if request.method == "DELETE" else self.objects.get)((plural, namespace, name), None)
         return web.json_response(found) if found else refusal(404, f'{plural} "{name}" not found')
+
+    def _collect_garbage(self, deleted):
+        for key, body in list(self.objects.items() if deleted else ()):
+            owners = [owner["uid"] for owner in body["metadata"].get("ownerReferences") or ()]
+            if owners == [deleted["metadata"]["uid"]] and key in self.objects:
+                self._collect_garbage(self.objects.pop(key))
+
+    def _open_a_session(self, session):
+        """As the operator would."""
+        store, name = session["spec"].get("dataStore", self.default_store), session["metadata"]["name"]
+        self.sessions_made.append(session)
+        session["status"] = {"dataStore": store, "pod": name}
+        if store == {"volume": {}}:
+            session["status"] = {"reason": "NoSharedStore", "message": "Each experiment has its own claim."}
+        else:
+            self.add("pods", {"metadata": {"name": name}, "status": self.reader_status})
 
     def _log(self, pod, query):
         lines = (self.previous_logs if "previous" in query else self.logs).get(pod)
@@ -108,18 +135,24 @@ class ApiServer:
     def _write(self, plural, namespace, name, body, is_dry):
         old = self.objects.get((plural, namespace, name), {})
         body = old | body | {"metadata": old.get("metadata", {}) | body.get("metadata", {}) | {"namespace": namespace}}
+        if plural == "rlstoresessions":
+            self._open_a_session(body)
         if plural == "jobs" and not old:
             self.jobs_made.append(body)
             self.add("pods", {"metadata": body["metadata"], "status": self.reader_status})
         return web.json_response(body if is_dry else self.add(plural, body))
 
     def _page(self, plural, namespace, query):
-        labels = dict(term.split("=") for term in query["labelSelector"].split(",") if term).items()
+        def has(labels, term):
+            key, _, value = term.partition("=")
+            return key in labels and value in ("", labels[key])
+
+        terms = [term for term in query["labelSelector"].split(",") if term]
         items = [
             body
             for body in self.all(plural)
             if namespace in (None, body["metadata"]["namespace"])
-            and labels <= body["metadata"].get("labels", {}).items()
+            and all(has(body["metadata"].get("labels", {}), term) for term in terms)
         ]
         end = int(query.get("continue", 0)) + _PAGE_SIZE
         metadata = {"continue": str(end)} if end < len(items) else {}
@@ -140,19 +173,36 @@ class ApiServer:
     async def _execute(self, request):
         websocket = web.WebSocketResponse(protocols=["v5.channel.k8s.io"])
         await websocket.prepare(request)
+        command = request.query.getall("command")
+        if tuple(command) == RECEIVER_COMMAND:
+            return await self._connect(request, websocket, b"\x01", start_receiver, self.volume)
+        arguments = (*command[-2:], self.volume, clean_environment() | self.variables)
+        return await self._connect(request, websocket, b"\x01", start_reader, *arguments)
+
+    async def _forward(self, request, session):
+        """To a session's pod, or else to a trainer's. A claim is the folder of its name in `volume`, if that exists."""
+        websocket = web.WebSocketResponse(protocols=["v4.channel.k8s.io"])
+        await websocket.prepare(request)
+        for stream in (b"\x00", b"\x01"):
+            await websocket.send_bytes(stream + int(request.query["ports"]).to_bytes(2, "little"))
+        if session is None:
+            return await self._connect(request, websocket, b"\x00", start_receiver, self.volume)
+        folder, store = (await websocket.receive_bytes())[1:].decode().strip(), session["status"]["dataStore"]
+        claim = self.volume / store.get("volume", {}).get("claimName", "")
+        mount, manages = claim if claim.exists() else self.volume, session["spec"]["access"] == "ManageRuns"
+        arguments = (json.dumps(store), folder, mount, clean_environment() | self.variables, manages)
+        return await self._connect(request, websocket, b"\x00", start_reader, *arguments)
+
+    async def _connect(self, request, websocket, stream, start, *arguments):
         ours, theirs = socket.socketpair()
         with theirs:
-            command = request.query.getall("command")
-            if tuple(command) == RECEIVER_COMMAND:
-                process = start_receiver(theirs, self.volume)
-            else:
-                process = start_reader(theirs, *command[-2:], self.volume, clean_environment() | self.variables)
+            process = start(theirs, *arguments)
         stdout, stdin = await asyncio.open_connection(sock=ours)
 
         async def pass_on(left):
             with suppress(ConnectionError):
                 while left and (piece := await stdout.read(min(left, 32768))):
-                    await websocket.send_bytes(b"\x01" + piece)
+                    await websocket.send_bytes(stream + piece)
                     left -= len(piece)
             if request.transport:
                 request.transport.close()

@@ -5,14 +5,15 @@ import os
 import sys
 
 from kuberl_api.stores import DataStore
+from kuberl_trainer.roles import inventory
 from kuberl_trainer.roles.receiver import receive
 from kuberl_trainer.stores import reader
 from kuberl_trainer.stores.folder import FolderStore
 
 
-def start_reader(connection, settings, folder, mount, variables):
+def start_reader(connection, settings, folder, mount, variables, manages=False):
     """The socket `connection` becomes the reader's stdin and stdout, and `variables` its whole environment."""
-    return _start(_serve, connection, settings, folder, mount, variables)
+    return _start(_serve, connection, settings, folder, mount, variables, manages)
 
 
 def start_receiver(connection, folder):
@@ -33,9 +34,9 @@ def _receive(connection, folder):
     receive(FolderStore(folder), connection.makefile("rb"), connection.makefile("wb"), lambda: None)
 
 
-def _serve(connection, settings, folder, mount, variables):
+def _serve(connection, settings, folder, mount, variables, manages):
     os.environ.clear()
     os.environ.update(variables)
     connection.setblocking(True)
     sys.stdin, sys.stdout = connection.makefile("r"), connection.makefile("w")
-    reader.serve(DataStore.model_validate_json(settings), folder, mount)
+    (inventory if manages else reader).serve(DataStore.model_validate_json(settings), folder, mount)

@@ -24,7 +24,7 @@ def main(role: str) -> int:
         keep_numpy_on_one_thread()
         from kuberl_trainer.roles.learner import run_learner
 
-        run_learner()
+        run_learner(is_child)
         return 0
 
     os.environ.update(ONE_THREAD)

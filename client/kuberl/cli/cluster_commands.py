@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from kuberl.cli.arguments import FILE, SET, run_argument
-from kuberl.cluster.target import Command, Target, cluster_options
-from kuberl.terminal.text import how_to_call, say, try_next
+from kuberl.cluster.target import Address, Command, Target, cluster_options
+from kuberl.terminal.text import how_to_call, printable, say, try_next
+from kuberl_api.errors import InputError
 
 if TYPE_CHECKING:
     from kuberl.cluster.api import Api
@@ -21,6 +22,15 @@ if TYPE_CHECKING:
 
 def _json_option(what: str) -> Callable[[Command], Command]:
     return click.option("--json", "as_json", is_flag=True, help=f"Prints {what} as JSON.")
+
+
+def _agrees(question: str) -> bool:
+    """An input that has ended counts as no."""
+    try:
+        return click.confirm(printable(question), err=True)
+    except click.Abort:
+        say(err=True)
+        return False
 
 
 def _unwind_on_signals() -> None:
@@ -37,9 +47,17 @@ def _unwind_on_signals() -> None:
 @click.option(
     "-w", "--watch", "then_watch", is_flag=True, help="After submitting, shows the progress until the run ends."
 )
+@click.option(
+    "--replace", is_flag=True, help="Starts a new run in place of the one with this name. The old results stay."
+)
+@click.option(
+    "--continue", "carry_on", is_flag=True, help="Carries on a finished run from its last checkpoint, to a higher stop."
+)
 @_json_option("the experiment")
 @cluster_options
-def submit(file: Path, settings: tuple[str, ...], then_watch: bool, as_json: bool) -> None:
+def submit(
+    file: Path, settings: tuple[str, ...], then_watch: bool, replace: bool, carry_on: bool, as_json: bool
+) -> None:
     """Sends the experiment or the sweep in FILE to a cluster, with your code.
 
     It sends the same code, data files and data set that `kuberl run` would use. Past 1 MiB, it waits for the trainer
@@ -49,15 +67,17 @@ def submit(file: Path, settings: tuple[str, ...], then_watch: bool, as_json: boo
     from kuberl_api.manifest import load_manifest, other_objects
     from kuberl_trainer.system.notebook_objects import refuse_notebook_objects
 
+    if replace and carry_on:
+        raise InputError("--replace starts a new run and --continue carries on the old one; choose one")
     manifest = load_manifest(file, settings)
     refuse_notebook_objects(manifest)
-    from kuberl.cluster.submit import submit
+    from kuberl.cluster.submit import Choices, submit
 
-    done = submit(manifest, file)
+    done = submit(manifest, file, Choices(replace, carry_on, lambda question: sys.stdin.isatty() and _agrees(question)))
     if others := other_objects(file):
         say(f"Only the {manifest.kind} was sent. Use kubectl for the rest: {', '.join(others)}.", err=True)
     if as_json:
-        say(json.dumps(done.experiment.summary() | {"action": done.action, "code": done.sent}))
+        say(json.dumps(done.experiment.summary() | {"action": done.action, "code": done.sent, "changes": done.changes}))
     else:
         say(done.as_text())
     if then_watch:
@@ -74,24 +94,94 @@ def submit(file: Path, settings: tuple[str, ...], then_watch: bool, as_json: boo
 @click.option(
     "-l", "--selector", default="", metavar="KEY=VALUE", help="Lists only experiments and sweeps with these labels."
 )
+@click.option("--cost", is_flag=True, help="Lists the CPU time that each has used, and the resources it has requested.")
+@click.option("--results", is_flag=True, help="Lists the stored runs instead, those of deleted experiments too.")
 @_json_option("the list")
 @cluster_options
-def list_experiments(everywhere: bool, selector: str, as_json: bool) -> None:
+def list_experiments(everywhere: bool, selector: str, cost: bool, results: bool, as_json: bool) -> None:
     """Lists a cluster's experiments and sweeps, with their progress."""
     from kuberl.cluster.api import Api
-    from kuberl.cluster.listing import list_by_kind, table
+    from kuberl.cluster.listing import cost_table, list_by_kind, table
 
+    if results and (everywhere or selector or cost):
+        raise InputError("--results lists all that one namespace has stored. Leave out -A, -l and --cost.")
     api = Api(Target.chosen())
+    if results:
+        _list_results(api, as_json)
+        return
     kinds = list_by_kind(api, selector, everywhere)
     if as_json:
         say(json.dumps([one.summary() for these in kinds for one in these]))
     elif any(kinds):
-        say("\n\n".join(table(these, everywhere) for these in kinds if these))
-        for remark in filter(None, (experiment.ignored_limit for experiment in kinds[0])):
+        tables = [cost_table(kinds[0], everywhere)] if cost else [table(these, everywhere) for these in kinds if these]
+        say("\n\n".join(tables))
+        staleness = sorted({one.staleness for these in kinds for one in these})
+        for remark in filter(None, [*(experiment.ignored_limit for experiment in kinds[0]), *staleness]):
             say(remark, err=True)
     else:
         where = "any namespace" if everywhere else f"the namespace {api.namespace}"
         say(f"No experiments in {where}. `{how_to_call()} submit FILE` makes one.", err=True)
+
+
+def _list_results(api: "Api", as_json: bool) -> None:
+    from kuberl.cluster import results
+
+    _unwind_on_signals()
+    resources = results.Resources(api)
+    entries = results.describe(results.survey(api, resources), resources)
+    if as_json:
+        say(json.dumps(entries))
+    elif entries:
+        say(results.table(entries))
+        for entry in (entry for entry in entries if "error" in entry):
+            say(f"Warning: {entry['store']} cannot be read: {entry['error']}", err=True)
+    else:
+        say(f"No results are stored in the namespace {api.namespace}.", err=True)
+
+
+@click.command()
+@run_argument("names", folders=False, nargs=-1)
+@click.option("--finished", is_flag=True, help="Deletes all that has succeeded or failed, and what --orphaned does.")
+@click.option("--orphaned", is_flag=True, help="Deletes the results whose experiments are gone or were replaced.")
+@click.option("--keep-results", is_flag=True, help="Deletes only the experiments and sweeps.")
+@click.option("-y", "--yes", is_flag=True, help="Deletes results without asking.")
+@cluster_options
+def delete(names: tuple[str, ...], finished: bool, orphaned: bool, keep_results: bool, yes: bool) -> None:
+    """Deletes experiments and sweeps on a cluster, with their results. It asks before it deletes any results.
+
+    Each of NAMES is the NAME or NAMESPACE/NAME of an experiment or a sweep, which stands for all runs that have had
+    that name. To delete one stored run, give its NAMESPACE/NAME/ID, as `kuberl list --results` shows it.
+    A run that another experiment still needs is kept.
+    """
+    from kuberl.cluster import clean_up
+    from kuberl.cluster.api import Api
+
+    if not (names or finished or orphaned):
+        raise InputError("name what to delete, or give --finished or --orphaned")
+    addresses = []
+    for name in names:
+        if (address := Address.parse(name)) is None:
+            raise InputError(f"{name} names no experiment or run. Give NAME, NAMESPACE/NAME or NAMESPACE/NAME/ID.")
+        if keep_results and address.run_id:
+            raise InputError(f"{name} names results, which --keep-results keeps. Leave out one of the two.")
+        addresses.append(address)
+    if keep_results and orphaned:
+        raise InputError("--orphaned deletes only results, which --keep-results keeps. Leave out one of the two.")
+    _unwind_on_signals()
+    api = Api(Target.chosen())
+    # A name without a namespace must not take that of another name.
+    namespaces = {address.namespace or api.namespace for address in addresses}
+    if len(namespaces := namespaces | ({api.namespace} if finished or orphaned else set())) > 1:
+        raise InputError(f"that would delete in {' and in '.join(sorted(namespaces))}. Give one namespace at a time.")
+    api = Api(api.target.in_namespace(namespaces.pop(), names[0] if names else ""))
+    planned = clean_up.plan(api, clean_up.Wish(addresses, finished, orphaned, keep_results))
+    lines = [f"  {line}" for line in planned.lines()]
+    say("\n".join([*planned.remarks, *(["This deletes:", *lines] if lines else ["There is nothing to delete."])]))
+    if planned.deletes_results and not (yes or _agrees("The results cannot be restored. Delete them?")):
+        say("Nothing was deleted. --keep-results deletes only experiments, and --yes skips the question.", err=True)
+        sys.exit(1)
+    if lines:
+        say("\n".join([*planned.carry_out(), "Deleted."]))
 
 
 @click.command()
@@ -181,4 +271,4 @@ def fetch(run: str, out: Path | None, as_json: bool) -> None:
     say(fetched.as_json() if as_json else fetched.as_text())
 
 
-COMMANDS = (submit, list_experiments, watch, logs, fetch)
+COMMANDS = (submit, list_experiments, watch, logs, fetch, delete)

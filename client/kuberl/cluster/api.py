@@ -17,7 +17,7 @@ from kuberl.cluster.target import Target
 from kuberl.cluster.transport import Transport
 from kuberl_api import GROUP
 from kuberl_api.errors import InputError
-from kuberl_api.kubernetes_api import PAGE_SIZE, ApiError, ignoring_codes, read_error_body, resource_path
+from kuberl_api.kubernetes_api import PAGE_SIZE, RESOURCES, ApiError, ignoring_codes, read_error_body, resource_path
 from kuberl_operator.objects import Object
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ TIMEOUT_SECONDS = 30.0
 _BUSY_RETRIES = 10  # As in client-go.
 _NETWORK_ERRORS = (urllib3.exceptions.HTTPError, http.client.HTTPException, websocket.WebSocketException, OSError)
 _RIGHTS = (
-    "Ask for the role `edit` in that namespace, or choose another with -n. "
+    "Ask for the role `kuberl-researcher` or `edit` in that namespace, or choose another with -n. "
     "docs/reference/cluster-access.md lists the permissions that you need."
 )
 
@@ -50,6 +50,7 @@ class Api:
         self._cluster, self._timeout_seconds = kubeconfig.load(target), timeout_seconds
         self.namespace = self._cluster.namespace
         self._transport: Transport | None = None
+        self._rights: dict[tuple[str, str, str], bool] = {}
 
     def path(self, kind: str, *names: str, everywhere: bool = False) -> str:
         return resource_path(kind, None if everywhere else self.namespace, *names)
@@ -67,6 +68,16 @@ class Api:
         with ignoring_codes(404):
             return self.request("GET", self.path(kind, name))
         return None
+
+    def may(self, verb: str, kind: str, subresource: str = "") -> bool:
+        """Asks first, because a refused attempt to enter a pod raises an alarm on many clusters."""
+        if (right := (verb, kind, subresource)) not in self._rights:
+            version, plural = RESOURCES[kind]
+            what = {"group": version.rpartition("/")[0], "resource": plural, "subresource": subresource}
+            review = {"spec": {"resourceAttributes": {"namespace": self.namespace, "verb": verb, **what}}}
+            answer = self.request("POST", self.path("SelfSubjectAccessReview", everywhere=True), review)
+            self._rights[right] = answer["status"]["allowed"]
+        return self._rights[right]
 
     def items(self, kind: str, selector: str = "", everywhere: bool = False, **query: str) -> Iterator[Object]:
         query |= {"labelSelector": selector, "limit": str(PAGE_SIZE)}
@@ -99,8 +110,13 @@ class Api:
         """Runs a command in a pod. A message's first byte is its stream: 0 stdin, 1 stdout, 2 stderr, 3 status."""
         query = [("container", container), *(("command", word) for word in command)]
         query += [(stream, "true") for stream in ("stdin", "stdout", "stderr")]
-        path = self.path("Pod", pod, "exec")
+        return self._open_websocket(self.path("Pod", pod, "exec"), query)
 
+    def forward(self, pod: str, port: int) -> websocket.WebSocket:
+        """Connects to a pod's loopback address. A message's first byte is its stream: 0 data, 1 errors."""
+        return self._open_websocket(self.path("Pod", pod, "portforward"), [("ports", str(port))])
+
+    def _open_websocket(self, path: str, query: list[tuple[str, str]]) -> websocket.WebSocket:
         def connect(transport: Transport) -> websocket.WebSocket:
             try:
                 return transport.open_websocket(f"{path}?{urlencode(query)}")

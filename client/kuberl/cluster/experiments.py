@@ -28,6 +28,8 @@ class NoSuchExperimentError(InputError):
 class Experiment:
     kind: ClassVar[str] = KIND
     body: Object
+    # Why the status is out of date. Empty while an operator runs, and if nobody has checked.
+    staleness: str = ""
 
     def __str__(self) -> str:
         return f"{self.body['metadata']['namespace']}/{self.name}"
@@ -39,6 +41,10 @@ class Experiment:
     @property
     def uid(self) -> str:
         return str(self.body["metadata"]["uid"])
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return dict(self.body["metadata"].get("labels") or {})
 
     @property
     def spec(self) -> Object:
@@ -88,10 +94,7 @@ class Experiment:
 
     @property
     def pod_adjustments(self) -> PodAdjustments:
-        recorded = self.status.get("podAdjustments", {})
-        return PodAdjustments.model_validate(
-            {name: recorded[name] for name in PodAdjustments.field_names() if name in recorded}
-        )
+        return known_adjustments(self.status.get("podAdjustments", {}))
 
     @property
     def cause(self) -> tuple[str, str]:
@@ -113,7 +116,7 @@ class Experiment:
             return ""
         return (
             f"{self} had already finished when stop.{counter} was raised to {limit:,}, so it trains no further. "
-            f"To continue training, submit a new experiment with {self.init_from_hint}."
+            f"To train on, use `kuberl submit --continue`, or submit a new experiment with {self.init_from_hint}."
         )
 
     @property
@@ -130,6 +133,7 @@ class Experiment:
             "phase": self.phase,
             "reason": reason,
             "message": message,
+            **({"stale": self.staleness} if self.staleness else {}),
             **self.status_fields(),
         }
 
@@ -150,6 +154,12 @@ class Experiment:
             if "running" in states.get(TRAINER, {}) and not is_terminating(pod):
                 return name_of(pod)
         return None
+
+
+def known_adjustments(recorded: Object) -> PodAdjustments:
+    return PodAdjustments.model_validate(
+        {name: recorded[name] for name in recorded.keys() & PodAdjustments.field_names()}
+    )
 
 
 def connect(text: str) -> tuple[Api, Address]:

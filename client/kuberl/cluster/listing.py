@@ -1,14 +1,20 @@
 """`kuberl list`."""
 
+from collections import defaultdict
 from datetime import UTC, datetime
 
 from kuberl.cluster.api import Api, RefusedError
 from kuberl.cluster.experiments import Experiment
+from kuberl.cluster.staleness import with_staleness
 from kuberl.cluster.sweeps import Sweep
+from kuberl.terminal.columns import columns
 from kuberl.terminal.run_warnings import reasons_of
 from kuberl.terminal.text import one_line, say
+from kuberl_api.report import COST_FIELDS
 from kuberl_api.sweep_status import Counts
-from kuberl_operator.objects import time_of
+from kuberl_operator.objects import SWEEP_LABEL, time_of
+
+_COST_COLUMNS = {"CPU-SECONDS-USED": ",.0f", "CPU-HOURS": ",.3f", "MEMORY-GIB-HOURS": ",.3f", "GPU-HOURS": ",.3f"}
 
 
 def list_by_kind(api: Api, selector: str, everywhere: bool) -> list[list[Experiment]]:
@@ -17,30 +23,55 @@ def list_by_kind(api: Api, selector: str, everywhere: bool) -> list[list[Experim
         kinds.append([Sweep(body) for body in api.items(Sweep.kind, selector, everywhere)])
     except RefusedError as error:
         say(one_line(f"Sweeps are left out: {error}"), err=True)
-    return kinds
+    checked = with_staleness(api, (one for these in kinds for one in these))
+    return [[one for one in checked if one.kind == kind] for kind in (Experiment.kind, Sweep.kind)]
 
 
 def table(experiments: list[Experiment], with_namespace: bool) -> str:
-    unused = _unused_columns(experiments)
+    unused = (*_unused_columns(experiments), *(() if with_namespace else ["NAMESPACE"]))
     rows = [{name: cell for name, cell in _row(one).items() if name not in unused} for one in experiments]
     if any(experiment.warnings for experiment in experiments):
         rows = [row | {"WARNINGS": reasons_of(one.warnings)} for row, one in zip(rows, experiments, strict=True)]
-    columns = list(rows[0])[0 if with_namespace else 1 :]
-    lines = [columns, *([one_line(row[column]) or "-" for column in columns] for row in rows)]
-    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return columns(rows)
+
+
+def cost_table(experiments: list[Experiment], with_namespace: bool) -> str:
+    """A sweep has one row, with the sum over its runs."""
+    costs: defaultdict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
+    for one in experiments:
+        name = f"rlsweep/{one.labels[SWEEP_LABEL]}" if SWEEP_LABEL in one.labels else one.name
+        costs[one.body["metadata"]["namespace"], name].append(one.progress.cost)
+    costs["", "Total"] = [one.progress.cost for one in experiments]
+    return columns(
+        [
+            ({"NAMESPACE": namespace} if with_namespace else {}) | {"NAME": name} | _cost_columns(of_runs)
+            for (namespace, name), of_runs in costs.items()
+        ]
+    )
+
+
+def _cost_columns(costs: list[dict[str, float]]) -> dict[str, str]:
+    cells = {}
+    for field, (heading, form) in zip(COST_FIELDS, _COST_COLUMNS.items(), strict=True):
+        known = [cost[field] for cost in costs if field in cost]
+        cells[heading] = _figure(sum(known) if known else None, form)
+    return cells
 
 
 def _unused_columns(experiments: list[Experiment]) -> tuple[str, ...]:
-    of_games = () if any(one.self_play_score.elo is not None for one in experiments) else ("ELO", "WIN-RATE")
-    of_pruning = () if any("pruning" in one.spec for one in experiments) else ("PRUNED",)
-    return of_games + of_pruning + (() if any(one.is_offline for one in experiments) else ("UPDATES", "HELD-OUT-LOSS"))
+    is_used = {
+        ("ELO", "WIN-RATE"): any(one.self_play_score.elo is not None for one in experiments),
+        ("PRUNED",): any("pruning" in one.spec for one in experiments),
+        ("UPDATES", "HELD-OUT-LOSS"): any(one.is_offline for one in experiments),
+        ("CPU-TIME",): any(one.progress.cpu_seconds is not None for one in experiments),
+    }
+    return tuple(heading for headings, used in is_used.items() if not used for heading in headings)
 
 
 def _row(experiment: Experiment) -> dict[str, str]:
-    age = _age((datetime.now(UTC) - time_of(experiment.body, "creationTimestamp")).total_seconds())
-    columns = _sweep_columns(experiment) if isinstance(experiment, Sweep) else _experiment_columns(experiment)
-    return {"NAMESPACE": experiment.body["metadata"]["namespace"], **columns, "AGE": age, "REASON": experiment.cause[0]}
+    age = _duration((datetime.now(UTC) - time_of(experiment.body, "creationTimestamp")).total_seconds())
+    own = _sweep_columns(experiment) if isinstance(experiment, Sweep) else _experiment_columns(experiment)
+    return {"NAMESPACE": experiment.body["metadata"]["namespace"], **own, "AGE": age, "REASON": experiment.cause[0]}
 
 
 def _sweep_columns(sweep: Sweep) -> dict[str, str]:
@@ -64,6 +95,7 @@ def _experiment_columns(experiment: Experiment) -> dict[str, str]:
         "ELO": _figure(score.elo, ".0f"),
         "WIN-RATE": _figure(score.win_rate, ".0%"),
         "STEPS/S": _figure(progress.steps_per_second, ",.0f"),
+        "CPU-TIME": "" if progress.cpu_seconds is None else _duration(progress.cpu_seconds),
     }
 
 
@@ -86,7 +118,7 @@ def _figure(value: float | None, form: str) -> str:
     return "" if value is None else format(value, form)
 
 
-def _age(seconds: float) -> str:
+def _duration(seconds: float) -> str:
     for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= 2 * length:
             return f"{seconds // length:.0f}{unit}"

@@ -1,4 +1,4 @@
-"""The client of `kuberl_trainer.stores.reader` and `roles.receiver`, which run in a pod and describe the protocol."""
+"""The client of the trainer's `stores.reader`, `roles.receiver` and `roles.inventory`, which describe the protocol."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -17,6 +17,10 @@ class SessionLostError(StoreError):
 
 
 class Session:
+    """With a program that was started in the pod."""
+
+    _output_stream = _STDOUT
+
     def __init__(self, socket: websocket.WebSocket, on_activity: Callable[[], None]) -> None:
         self._socket, self._on_activity = socket, on_activity
         self._received = bytearray()
@@ -48,6 +52,10 @@ class Session:
             except (ValueError, TypeError, KeyError):
                 raise SessionLostError(f"the pod answered {line[:100]!r}") from None
 
+    def wait_for_output(self) -> None:
+        while not self._received:
+            self._receive()
+
     def content(self, size: int) -> Iterator[bytes]:
         while size > 0:
             if not self._received:
@@ -71,7 +79,7 @@ class Session:
             raise SessionLostError(self._last_error_line() or str(error)) from None
         if kind == websocket.ABNF.OPCODE_CLOSE:
             raise SessionLostError(self._last_error_line() or "the pod closed the connection")
-        if message[:1] == bytes([_STDOUT]):
+        if message[:1] == bytes([self._output_stream]):
             self._received += message[1:]
         else:
             self._stderr_tail = (self._stderr_tail + message[1:])[-2000:]
@@ -81,3 +89,15 @@ class Session:
         """The last line of stderr, or else the kubelet's report of how the command ended, which has no line break."""
         *lines, ending = self._stderr_tail.decode(errors="replace").split("\n")
         return lines[-1] if lines else ending
+
+
+class PortSession(Session):
+    """With a program that listens on the pod's loopback address."""
+
+    _output_stream = _STDIN
+
+    def __init__(self, socket: websocket.WebSocket) -> None:
+        super().__init__(socket, lambda: None)
+        for _ in ("data", "errors"):  # Each stream begins with a message that holds only the port's number.
+            self._receive()
+        self._received, self._stderr_tail = bytearray(), b""

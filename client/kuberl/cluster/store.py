@@ -13,20 +13,23 @@ from typing import TypeVar
 import click
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_chain, wait_fixed
 
-from kuberl.cluster import experiments, reader_job
+from kuberl.cluster import experiments
 from kuberl.cluster.api import Api, RefusedError, UnreachableError
 from kuberl.cluster.experiments import Experiment
-from kuberl.cluster.reader_job import ReaderJob
+from kuberl.cluster.reader_job import ReaderJob, reader_command
+from kuberl.cluster.reader_pod import ReaderPod
 from kuberl.cluster.reader_session import Session, SessionLostError
+from kuberl.cluster.store_session import StoreSession, access_of, node_with
 from kuberl.cluster.target import Address
-from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.kubernetes_api import CLAIM
 from kuberl_api.status import PodAdjustments
-from kuberl_operator.builders import names
-from kuberl_operator.objects import IMAGE_ANNOTATION, TRAINER
-from kuberl_trainer.stores import reader
+from kuberl_api.store_session import SESSION_KIND
+from kuberl_operator.builders import labels, names
+from kuberl_operator.builders.reader_pod import experiment_with_same_access
+from kuberl_operator.objects import ADJUSTMENTS_ANNOTATION, IMAGE_ANNOTATION, ROLE_LABEL, TRAINER, Object
+from kuberl_trainer.stores import pod_pipe, reader
 from kuberl_trainer.stores.base import Store, StoreError, StoreRefusedError
 
 T = TypeVar("T")
@@ -47,17 +50,18 @@ class NotStartedError(InputError):
 
 def open_experiment(api: Api, address: Address, experiment: Experiment | None) -> "ClusterStore":
     """Opens the experiment's run folder. This works for a deleted experiment too, if its claim was retained."""
-    metadata = {"namespace": api.namespace, "name": address.name}
+    metadata: Object = {"namespace": api.namespace, "name": address.name}
     if experiment is None:
         try:
             claim = api.find(CLAIM, names.claim(address.name))
         except RefusedError:
             claim = None
-        image = claim and claim["metadata"].get("annotations", {}).get(IMAGE_ANNOTATION)
-        if not image:
+        annotations = claim["metadata"].get("annotations", {}) if claim else {}
+        if not (image := annotations.get(IMAGE_ANNOTATION)):
             raise experiments.no_such_experiment(api, address.name)
-        access = reader_job.experiment_with_same_access(metadata, {"image": image, "dataStore": {"volume": {}}})
-        return ClusterStore(api, access, address.run_id or reader.NEWEST, None)
+        access = experiment_with_same_access(metadata, {"image": image, "dataStore": {"volume": {}}})
+        adjustments = experiments.known_adjustments(json.loads(annotations.get(ADJUSTMENTS_ANNOTATION, "{}")))
+        return ClusterStore(api, access, adjustments, address.run_id or reader.NEWEST, None)
 
     status = experiment.status
     # The first pod to use a new claim decides the volume's zone, and that pod must be the trainer.
@@ -68,19 +72,24 @@ def open_experiment(api: Api, address: Address, experiment: Experiment | None) -
             f"Follow it with `kuberl watch {experiment}`."
         )
     recorded = {"image": experiment.spec.get("image") or status["image"], "dataStore": status["dataStore"]}
-    access = reader_job.experiment_with_same_access(metadata | {"uid": experiment.uid}, experiment.spec | recorded)
-    return ClusterStore(api, access, address.run_id or status["runFolder"].rpartition("/")[2], experiment)
+    metadata |= {"uid": experiment.uid, "labels": labels.passed_on(experiment.labels)}
+    access = experiment_with_same_access(metadata, experiment.spec | recorded)
+    return ClusterStore(
+        api, access, experiment.pod_adjustments, address.run_id or status["runFolder"].rpartition("/")[2], experiment
+    )
 
 
 class ClusterStore(Store):
     """Connects at the first read, and reconnects when needed. The reader pod is removed soon after the last read."""
 
-    def __init__(self, api: Api, access: RLExperiment, run_id: str, experiment: Experiment | None) -> None:
+    def __init__(
+        self, api: Api, access: RLExperiment, adjustments: PodAdjustments, run_id: str, experiment: Experiment | None
+    ) -> None:
         self.location = f"{api.namespace}/{access.metadata.name}"
         self.folder = f"{self.location}/{run_id}"
-        self._api, self._access, self._experiment = api, access, experiment
+        self._api, self._access, self._adjustments, self._experiment = api, access, adjustments, experiment
         self._session: Session | None = None
-        self._job: ReaderJob | None = None
+        self._pod: ReaderPod | None = None
         self._used = 0.0
         self._lock = threading.RLock()
         self._unread: dict[str, None] = {}
@@ -136,11 +145,11 @@ class ClusterStore(Store):
 
     def close(self) -> None:
         atexit.unregister(self.close)
-        session, job, self._session, self._job = self._session, self._job, None, None
+        session, pod, self._session, self._pod = self._session, self._pod, None, None
         if session:
             session.close()
-        if job:
-            job.remove()
+        if pod:
+            pod.remove()
 
     def _with_a_session(self, action: Callable[[Session], T]) -> T:
         def try_once() -> T:
@@ -157,7 +166,7 @@ class ClusterStore(Store):
             reraise=True,
         )
         with self._lock:
-            if time.monotonic() - self._used > reader.IDLE_SECONDS - 5:
+            if time.monotonic() - self._used > pod_pipe.IDLE_SECONDS - 5:
                 self.close()
             try:
                 result = retrying(try_once)
@@ -168,22 +177,36 @@ class ClusterStore(Store):
 
     def _connect(self) -> Session:
         atexit.register(self.close)
-        assert self._access.spec.data_store
-        command = [*pod_contract.READER_COMMAND, json.dumps(self._access.spec.data_store.to_json()), self.folder]
-        if pod := self._running_trainer():
-            container, renew = TRAINER, lambda: None
-        else:
-            adjustments = self._experiment.pod_adjustments if self._experiment else PodAdjustments()
-            self._job = ReaderJob(self._api, self._access, adjustments)
-            pod, container, renew = self._job.start(), "reader", self._job.renew
         try:
-            self._session = Session(self._api.execute(pod, container, command), renew)
+            self._session = self._open_a_session()
         except RefusedError as error:
             if error.code in (400, 404):  # The pod has just ended.
                 raise SessionLostError(str(error)) from None
             raise
         self.folder = str(self._session.answer("folder"))
         return self._session
+
+    def _open_a_session(self) -> Session:
+        """The operator is asked only by users who cannot do without it, so the others can read while it is down."""
+        api, adjustments = self._api, self._adjustments
+        if not (api.may("get", "Pod", "exec") and api.may("create", "Job")) and api.may("create", SESSION_KIND):
+            self._pod = StoreSession(api, self._session_spec(adjustments), self._access.metadata.labels)
+        elif trainer := self._running_trainer():
+            return Session(api.execute(trainer, TRAINER, reader_command(self._access, self.folder)), lambda: None)
+        else:
+            self._pod = ReaderJob(api, self._access, adjustments)
+        return self._pod.open(self.folder)
+
+    def _session_spec(self, adjustments: PodAdjustments) -> Object:
+        spec: Object = access_of(self._access.spec.to_json()) | {
+            "access": "ReadRun",
+            "caAsFile": adjustments.ca_as_file,
+        }
+        if (volume := spec["dataStore"].get("volume")) is not None:
+            claim = volume.get("claimName") or names.claim(self._access.metadata.name)
+            spec["dataStore"] = {"volume": {"claimName": claim}}
+            spec |= node_with(claim, self._api.items("Pod", f"{ROLE_LABEL}={TRAINER}"))
+        return spec
 
     def _running_trainer(self) -> str | None:
         """The trainer's pod, if the reader should run inside it.

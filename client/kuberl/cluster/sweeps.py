@@ -43,7 +43,7 @@ class Sweep(Experiment):
             parts.append(f"Best: {best['objective']:.5g}, with {describe(best['parameters'])}")
         if self.cause[0] and not self.is_finished:
             parts.append(": ".join(self.cause))
-        return one_line(". ".join(parts))
+        return one_line(". ".join(filter(None, [*parts, self.staleness])))
 
     def record(self, api: Api) -> tuple[SweepRecord, dict[RunKey, Experiment]]:
         """Returns the sweep's record, and the runs whose results can still be read."""

@@ -19,7 +19,8 @@ from kuberl.cluster.login import Credentials
 from kuberl_api.errors import InputError
 
 CONNECT_SECONDS = 10.0
-_EXEC_PROTOCOLS = "v5.channel.k8s.io,v4.channel.k8s.io"
+# A port-forward knows only the second.
+_STREAM_PROTOCOLS = "v5.channel.k8s.io,v4.channel.k8s.io"
 
 
 class Transport:
@@ -60,7 +61,7 @@ class Transport:
             self._server.replace("http", "ws", 1) + target,
             timeout=self._timeout_seconds,
             socket=connection.sock,
-            header=[*headers, f"Sec-WebSocket-Protocol: {_EXEC_PROTOCOLS}"],
+            header=[*headers, f"Sec-WebSocket-Protocol: {_STREAM_PROTOCOLS}"],
             redirect_limit=0,
         )
 

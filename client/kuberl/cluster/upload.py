@@ -16,7 +16,7 @@ from rich.console import Console
 
 from kuberl.cluster.api import Api, RefusedError, UnreachableError
 from kuberl.cluster.experiments import Experiment
-from kuberl.cluster.reader_session import Session
+from kuberl.cluster.reader_session import PortSession, Session
 from kuberl.cluster.sweeps import Sweep
 from kuberl.terminal.text import say
 from kuberl_api import pod_contract
@@ -42,7 +42,8 @@ from kuberl_trainer.system.code.data import (
 START_SECONDS = 1800  # A node may have to be started, or a queue to admit the trainer.
 _QUIET_SECONDS = 15
 _POLL_SECONDS = 1.0
-_TRIES = 5
+# The pauses between these tries must outlast the start of a trainer, which takes a moment to listen.
+_TRIES = 7
 _AGAIN = "The run waits for the rest. Repeat the command to go on with the upload."
 
 
@@ -133,9 +134,8 @@ class _Sender:
         self.sent = 0
 
     def send_to(self, pod: str) -> None:
-        socket = self._api.execute(pod, TRAINER, list(pod_contract.RECEIVER_COMMAND))
         total = filesize.decimal(self._upload.index.size)
-        with closing(Session(socket, lambda: None)) as session, Console(stderr=True).status("Uploading") as status:
+        with closing(self._connect(pod)) as session, Console(stderr=True).status("Uploading") as status:
             unconfirmed: list[int] = []
 
             def confirm() -> None:
@@ -152,6 +152,11 @@ class _Sender:
                 if sum(unconfirmed) >= PIECE_BYTES or len(unconfirmed) == 64:
                     confirm()
             confirm()
+
+    def _connect(self, pod: str) -> Session:
+        if self._api.may("get", "Pod", "exec") or not self._api.may("get", "Pod", "portforward"):
+            return Session(self._api.execute(pod, TRAINER, list(pod_contract.RECEIVER_COMMAND)), lambda: None)
+        return PortSession(self._api.forward(pod, pod_contract.LOOPBACK_PORT))
 
 
 def _waiting_trainer(api: Api, submitted: Experiment, size: int) -> str | None:

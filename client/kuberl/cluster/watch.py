@@ -14,6 +14,7 @@ from rich.text import Text
 
 from kuberl.cluster.api import Api, UnreachableError
 from kuberl.cluster.experiments import Experiment
+from kuberl.cluster.staleness import with_staleness
 from kuberl.cluster.store import open_experiment
 from kuberl.cluster.target import Address
 from kuberl.terminal import display
@@ -51,11 +52,16 @@ def follow(api: Api, experiment: E, on_connection_error: Callable[[str], None]) 
     pause, is_reported = 0.0, False
     while not experiment.is_finished:
         try:
+            # The server ends each watch within half a minute, so a lost operator is noticed that soon.
+            [experiment] = with_staleness(api, [experiment])
             for change, body in api.changes(experiment.kind, experiment.name):
                 if Experiment(body).uid != experiment.uid:
                     return
                 pause, is_reported = 0.0, False
-                yield (experiment := replace(experiment, body=body))
+                is_updated = body.get("status") != experiment.body.get("status")
+                yield (
+                    experiment := replace(experiment, body=body, staleness="" if is_updated else experiment.staleness)
+                )
                 if change == "DELETED" or experiment.is_finished:
                     return
             if api.find(experiment.kind, experiment.name) is None:  # It was deleted between two watches.
@@ -91,7 +97,9 @@ def _remarks(experiment: Experiment) -> list[str]:
     if experiment.is_finished:
         return []
     (reason, message), error = experiment.cause, experiment.status.get("lastError")
-    remarks = [f"{reason}: {message}"] if reason else []
+    remarks = [experiment.staleness] if experiment.staleness else []
+    if reason:
+        remarks.append(f"{reason}: {message}")
     if error and error not in message:
         remarks.append(f"Last error: {error}")
     return remarks

@@ -32,6 +32,9 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Reason
+      type: string
+      jsonPath: .status.reason
     - name: Elo
       type: number
       jsonPath: .status.policies.*.elo
@@ -6609,7 +6612,8 @@ spec:
                 minimum: 1
                 format: int64
               ttlSecondsAfterFinished:
-                description: On a cluster, the experiment is deleted this many seconds after it succeeds or fails.
+                description: 'On a cluster, the experiment is deleted this many seconds after it succeeds or fails.
+                  Default: the value in the Helm chart, or else never.'
                 type: integer
                 maximum: 2147483647
                 minimum: 0
@@ -7032,6 +7036,10 @@ spec:
                 - Succeeded
                 - Failed
                 type: string
+              reason:
+                description: Why it has ended or is suspended, or else the reason of the Ready condition. `kubectl
+                  get` shows this field.
+                type: string
               conditions:
                 description: Complete, Failed and Suspended mean the same as on a Job. Ready is true while everything
                   runs normally. When Ready is false, its reason and message say why.
@@ -7088,6 +7096,15 @@ spec:
                 description: A hash of the spec, recorded after the phase became final. The operator uses it to
                   detect edits that can no longer take effect.
                 type: string
+              ttlSecondsAfterFinished:
+                description: The Helm chart's default at the time when the operator first saw this resource. It
+                  applies unless the spec has its own.
+                type: integer
+                format: int64
+              operatorLease:
+                description: The NAMESPACE/NAME of the Lease that the operator renews. While nobody renews it, this
+                  status is not updated.
+                type: string
               progress:
                 description: The run's counters and returns so far. The same values are in result.json in the run
                   folder.
@@ -7143,6 +7160,22 @@ spec:
                   heldOutLoss:
                     description: With bc and iql, the negative log-likelihood of the actions in the held-out episodes,
                       after the latest update.
+                    type: number
+                  cpuSeconds:
+                    description: The CPU time that the run has used, over all its pods or processes and all its
+                      attempts.
+                    type: number
+                  requestedCpuHours:
+                    description: On a cluster, the cores that the run's pods requested, times the hours for which
+                      they ran.
+                    type: number
+                  requestedMemoryGibHours:
+                    description: On a cluster, the GiB of memory that the pods requested, times the hours for which
+                      they ran.
+                    type: number
+                  requestedGpuHours:
+                    description: On a cluster, the GPUs that the pods requested, times the hours for which they
+                      ran.
                     type: number
               policies:
                 description: In a run with several agents, the figures of each trained policy, by its name.
@@ -7547,6 +7580,30 @@ spec:
                       for an environment variable. Default: false.'
                     type: boolean
                     default: false
+                  defaultTemplate:
+                    description: The Helm chart's defaults.podTemplate, which new pods get below the experiment's
+                      own.
+                    type: object
+                    properties:
+                      metadata:
+                        description: The pod's labels and annotations.
+                        type: object
+                        properties:
+                          labels:
+                            description: Labels to add to the pod.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          annotations:
+                            description: Annotations to add to the pod.
+                            type: object
+                            additionalProperties:
+                              type: string
+                      spec:
+                        description: Fields to merge into the pod's spec, such as nodeSelector. KubeRL's container
+                          is named trainer in the trainer pod and in a learner pod, and worker in a worker pod.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                   missingClaims:
                     description: The claims of other runs that the trainer does not mount, because they no longer
                       exist. A run that resumes from its own checkpoint does not need them.

@@ -18,10 +18,21 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- $image := required "Set trainer.image to an image built with --target trainer" .Values.trainer.image }}
 {{- $settings := dict "image" $image "allowedShares" .Values.nfs.allowedShares }}
 {{- $_ := set $settings "lease" (dict "namespace" .Release.Namespace "name" (include "kuberl.operatorName" .)) }}
+{{- if .Values.operator.leaseReaderGroups }}{{ $_ := set $settings.lease "isReadable" true }}{{ end }}
 {{- $_ := set $settings "namespaces" .Values.watchNamespaces }}
 {{- $_ := set $settings "networkPolicy" .Values.networkPolicy.enabled }}
 {{- $_ := set $settings "scrapeAnnotations" .Values.monitoring.scrapeAnnotations }}
 {{- $_ := set $settings "requests" .Values.defaults.requests }}
+{{- with .Values.defaults.limits }}{{ if or .trainer .worker }}{{ $_ := set $settings "limits" . }}{{ end }}{{ end }}
+{{- with .Values.defaults.podTemplate }}
+{{- range $field, $_ := pick (.spec | default dict) "containers" "initContainers" "restartPolicy" }}
+{{- fail (printf "defaults.podTemplate.spec applies to pods of every role, so it cannot set %s. For resources, use defaults.requests and defaults.limits" $field) }}
+{{- end }}
+{{- $_ := set $settings "podTemplate" . }}
+{{- end }}
+{{- if not (kindIs "invalid" .Values.defaults.ttlSecondsAfterFinished) }}
+{{- $_ := set $settings "ttlSecondsAfterFinished" (int .Values.defaults.ttlSecondsAfterFinished) }}
+{{- end }}
 {{- with .Values.defaults.dataStore }}{{ $_ := set $settings "dataStore" . }}{{ end }}
 {{- if .Values.defaults.platformAssignsUser }}{{ $_ := set $settings "platformAssignsUser" true }}{{ end }}
 {{- if .Values.allowSeveralLearners }}{{ $_ := set $settings "allowSeveralLearners" true }}{{ end }}
@@ -56,4 +67,13 @@ kind: {{ last . }}Binding
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ last . }}, name: {{ index . 1 }}}
 subjects:
   - {kind: ServiceAccount, name: {{ include "kuberl.operatorName" $root }}, namespace: {{ $root.Release.Namespace | quote }}}
+{{- end }}
+
+{{- define "kuberl.editRules" -}}
+- apiGroups: [kuberl.dev]
+  resources: [rlexperiments, rlsweeps, rlstoresessions]
+  verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+- apiGroups: [kuberl.dev]
+  resources: [rlexperiments/scale]
+  verbs: [get, update, patch]
 {{- end }}

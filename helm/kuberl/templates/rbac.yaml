@@ -15,9 +15,9 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 {{ include "kuberl.roleMetadata" (list $ $name $namespace) }}
 rules:
-  # It deletes these only for ttlSecondsAfterFinished.
+  # It deletes these only for ttlSecondsAfterFinished, and a store session once its pod has ended.
   - apiGroups: [kuberl.dev]
-    resources: [rlexperiments, rlsweeps]
+    resources: [rlexperiments, rlsweeps, rlstoresessions]
     verbs: [get, list, watch, delete]
   # A sweep makes experiments, and suspends them.
   - apiGroups: [kuberl.dev]
@@ -25,15 +25,25 @@ rules:
     verbs: [create, patch]
   # Some clusters ask for `finalizers` before an owner reference may block a deletion. The operator adds none.
   - apiGroups: [kuberl.dev]
-    resources: [rlexperiments/status, rlexperiments/finalizers, rlsweeps/status, rlsweeps/finalizers]
+    resources:
+      - rlexperiments/status
+      - rlexperiments/finalizers
+      - rlsweeps/status
+      - rlsweeps/finalizers
+      - rlstoresessions/status
+      - rlstoresessions/finalizers
     verbs: [update]
-  # The only claims that it deletes are those of a sweep's beaten trials.
+  # The only claims that it deletes are those of a sweep's beaten trials, and those on which nothing was stored.
   - apiGroups: [""]
     resources: [pods, persistentvolumeclaims]
     verbs: [get, list, watch, create, delete]
   - apiGroups: [""]
     resources: [services]
     verbs: [get, list, watch, create]
+  # It fits the default requests and limits to these.
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list]
   # It makes each experiment's credential, and can read no Secret, not even those.
   - apiGroups: [""]
     resources: [secrets]
@@ -91,3 +101,24 @@ rules:
     verbs: [get, update]
 ---
 {{ include "kuberl.binding" (list . $election .Release.Namespace "Role") }}
+{{- with .Values.operator.leaseReaderGroups }}
+{{- $readers := printf "%s-lease-reader" $name }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "kuberl.roleMetadata" (list $ $readers $.Release.Namespace) }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name }}]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+{{ include "kuberl.roleMetadata" (list $ $readers $.Release.Namespace) }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $readers }}}
+subjects:
+  {{- range . }}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: {{ quote . }}}
+  {{- end }}
+{{- end }}

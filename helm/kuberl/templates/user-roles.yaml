@@ -22,11 +22,33 @@ metadata:
   labels:
     {{- include "kuberl.labels" . | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
-rules:
-  - apiGroups: [kuberl.dev]
-    resources: [rlexperiments, rlsweeps]
-    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
-  - apiGroups: [kuberl.dev]
-    resources: [rlexperiments/scale]
-    verbs: [get, update, patch]
+rules: {{- include "kuberl.editRules" . | nindent 2 }}
+---
+{{- /* All that the manual tells a researcher to do. It has no shell in a pod, no Jobs, and no reading of Secrets. */}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kuberl-researcher
+  annotations: {helm.sh/resource-policy: keep}
+  labels: {{- include "kuberl.labels" . | nindent 4 }}
+rules: {{- include "kuberl.editRules" . | nindent 2 }}
+  # These hold the code and the results.
+  - apiGroups: [""]
+    resources: [configmaps, persistentvolumeclaims]
+    verbs: [get, list, watch, create, update, patch, delete]
+  # These tell why a run does not start, and what it has logged.
+  - apiGroups: [""]
+    resources: [pods, pods/log, events, limitranges, resourcequotas]
+    verbs: [get, list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads, localqueues]
+    verbs: [get, list, watch]
+  # Results are read, and large data is uploaded, through a port on a pod's loopback address.
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [get, create]
+  # The keys of a data store or of a tracker can be given, but not read back.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
 {{- end }}

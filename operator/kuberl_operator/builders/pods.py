@@ -6,10 +6,21 @@ from pathlib import PurePosixPath
 from kuberl_api import pod_contract
 from kuberl_api.errors import InputError
 from kuberl_api.experiment import RLExperiment
-from kuberl_api.pods import PodTemplate, Resources
+from kuberl_api.pods import Resources
 from kuberl_api.status import PodAdjustments
-from kuberl_operator.builders import configuration, names, queue_labels, storage, tolerations, uploads, worker_health
-from kuberl_operator.builders.template import apply_template
+from kuberl_operator.builders import (
+    configuration,
+    cost,
+    labels,
+    names,
+    queue_labels,
+    storage,
+    tolerations,
+    uploads,
+    worker_health,
+)
+from kuberl_operator.builders.resources import Defaults, fill_in
+from kuberl_operator.builders.template import apply_templates
 from kuberl_operator.objects import (
     INDEX_LABELS,
     LEARNER,
@@ -35,7 +46,7 @@ _INDEX_VARIABLES = {LEARNER: pod_contract.LEARNER_INDEX_VARIABLE, WORKER: pod_co
 def trainer(
     experiment: RLExperiment,
     attempt: int,
-    requests: Object,
+    defaults: Defaults,
     has_trained: bool = False,
     adjustments: PodAdjustments | None = None,
 ) -> Object:
@@ -79,23 +90,27 @@ def trainer(
         container["envFrom"].insert(0, {"secretRef": {"name": secret}})
     storage.attach(spec, container, experiment, adjustments)
     uploads.share_within_sweep(pod, experiment)
-    requests = requests | uploads.scratch_request(experiment, reads_the_dataset=True)
-    pod = _customised(pod, experiment.spec.trainer.pod_template, "spec.trainer.podTemplate", requests)
+    defaults = defaults.needing(uploads.scratch_request(experiment, reads_the_dataset=True))
+    pod = _customised(pod, experiment, "trainer", defaults, adjustments)
     tolerations.shorten_for_trainer(pod["spec"], experiment)
     queue_labels.add(pod, experiment.metadata.labels)
     return pod
 
 
 def learner(
-    experiment: RLExperiment, index: int, replacement: int, requests: Object, adjustments: PodAdjustments | None = None
+    experiment: RLExperiment,
+    index: int,
+    replacement: int,
+    defaults: Defaults,
+    adjustments: PodAdjustments | None = None,
 ) -> Object:
     settings, name = experiment.spec.trainer, names.learner_pod(experiment, index, replacement)
     pod = _client_of_the_trainer(experiment, LEARNER, name, index, settings.resources, adjustments)
     # The template is written for the trainer's pod, so it may repeat that pod's restart policy.
     pod["spec"] |= {"restartPolicy": "Never", "terminationGracePeriodSeconds": LEARNER_GRACE_SECONDS}
     pod["spec"]["containers"][0]["command"] = list(pod_contract.LEARNER_COMMAND)
-    requests = requests | uploads.scratch_request(experiment)
-    pod = _customised(pod, settings.pod_template, "spec.trainer.podTemplate", requests)
+    defaults = defaults.needing(uploads.scratch_request(experiment))
+    pod = _customised(pod, experiment, "trainer", defaults, adjustments)
     if pod["spec"]["containers"][0].get("command") != list(pod_contract.LEARNER_COMMAND):
         raise InputError(
             "spec.trainer.podTemplate: cannot set the trainer's command while trainer.replicas is above 1, "
@@ -110,7 +125,11 @@ def learner(
 
 
 def worker(
-    experiment: RLExperiment, index: int, replacement: int, requests: Object, adjustments: PodAdjustments | None = None
+    experiment: RLExperiment,
+    index: int,
+    replacement: int,
+    defaults: Defaults,
+    adjustments: PodAdjustments | None = None,
 ) -> Object:
     name = names.worker_pod(experiment, index, replacement)
     pod = _client_of_the_trainer(experiment, WORKER, name, index, experiment.spec.workers.resources, adjustments)
@@ -118,8 +137,8 @@ def worker(
     grace = pod_contract.DRAIN_SECONDS if experiment.spec.workers.autoscale else WORKER_GRACE_SECONDS
     pod["spec"] |= {"restartPolicy": "Always", "terminationGracePeriodSeconds": grace}
     pod["spec"]["containers"][0]["command"] = list(pod_contract.WORKER_COMMAND)
-    requests = requests | uploads.scratch_request(experiment)
-    pod = _customised(pod, experiment.spec.workers.pod_template, "spec.workers.podTemplate", requests)
+    defaults = defaults.needing(uploads.scratch_request(experiment))
+    pod = _customised(pod, experiment, "workers", defaults, adjustments)
     tolerations.shorten_for_worker(pod["spec"], experiment)
     worker_health.add_liveness_probe(pod)
     worker_health.add_metrics_port(pod, experiment)
@@ -136,11 +155,11 @@ def add_scrape_annotations(trainer_pod: Object) -> None:
 def check_templates(experiment: RLExperiment) -> None:
     """Raises InputError for a bad pod template, so that no running pod is deleted for one that cannot be built."""
     if experiment.spec.trainer.pod_template:
-        trainer(experiment, 1, {})
+        trainer(experiment, 1, Defaults())
         if experiment.spec.trainer.learner_count > 1:
-            learner(experiment, 1, 0, {})
+            learner(experiment, 1, 0, Defaults())
     if experiment.spec.workers.pod_template:
-        worker(experiment, 0, 0, {})
+        worker(experiment, 0, 0, Defaults())
 
 
 def recorded_digest(pod: Object) -> str:
@@ -202,14 +221,17 @@ def _with_mounts_of(volumes: set[str], container: Object) -> Object:
     return container | {"volumeMounts": mounts}
 
 
-def _customised(pod: Object, template: PodTemplate | None, path: str, requests: Object) -> Object:
-    if template:
-        pod = apply_template(pod, template, path)
-    resources = pod["spec"]["containers"][0].setdefault("resources", {})
-    given = [resources.get(kind, {}) for kind in ("requests", "limits")]
-    # Malformed resources are left for the API server to report. Where there is a limit, it becomes the request.
-    if all(isinstance(part, dict) for part in given):
-        resources["requests"] = {name: amount for name, amount in requests.items() if name not in given[1]} | given[0]
+def _customised(
+    pod: Object, experiment: RLExperiment, field: str, defaults: Defaults, adjustments: PodAdjustments | None
+) -> Object:
+    """`field` is the part of the spec that has the role's pod template."""
+    own, default = getattr(experiment.spec, field).pod_template, adjustments.default_template if adjustments else None
+    pod = apply_templates(pod, default, own, f"spec.{field}.podTemplate")
+    # The experiment's labels win over the chart's, and yield to those of its own template.
+    of_template = own.metadata.labels if own and own.metadata else None
+    pod["metadata"]["labels"] |= labels.passed_on(experiment.metadata.labels) | (of_template or {})
+    fill_in(pod["spec"]["containers"][0].setdefault("resources", {}), defaults)
+    cost.add_request_variables(pod)
     return pod
 
 

@@ -8,7 +8,7 @@ from kuberl_operator.objects import Object, digest_of, label_of
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
 # A pod's labels cannot tell what the experiment's were, since a pod template or Kueue itself may have set them.
-_ANNOTATION = f"{GROUP}/queue-digest"
+DIGEST_ANNOTATION = f"{GROUP}/queue-digest"
 
 
 def queue_of(resource: Object) -> str:
@@ -20,12 +20,14 @@ def add(pod: Object, experiment_labels: Mapping[str, str] | None) -> None:
     """Labels from the pod template win, so that workers can have another queue or priority than the trainer."""
     if labels := _passed_on(experiment_labels or {}):
         pod["metadata"]["labels"] = labels | pod["metadata"]["labels"]
-        pod["metadata"]["annotations"][_ANNOTATION] = digest_of(labels)
+        pod["metadata"]["annotations"][DIGEST_ANNOTATION] = digest_of(labels)
 
 
 def are_outdated(pod: Object, experiment: Object) -> bool:
     labels = _passed_on(experiment["metadata"].get("labels", {}))
-    return bool(pod["metadata"].get("annotations", {}).get(_ANNOTATION) != (digest_of(labels) if labels else None))
+    return bool(
+        pod["metadata"].get("annotations", {}).get(DIGEST_ANNOTATION) != (digest_of(labels) if labels else None)
+    )
 
 
 def _passed_on(labels: Mapping[str, str]) -> dict[str, str]:

@@ -10,8 +10,8 @@ from kuberl_api.kubernetes_api import CLAIM, VOLUME
 from kuberl_api.other_runs import OtherRun, other_runs
 from kuberl_api.status import PodAdjustments
 from kuberl_api.stores import S3, DataStore, Nfs, Redis, Volume
-from kuberl_operator.builders import names, uploads
-from kuberl_operator.objects import EXPERIMENT_LABEL, IMAGE_ANNOTATION, SWEEP_LABEL, Object
+from kuberl_operator.builders import labels, names, uploads
+from kuberl_operator.objects import CREATED_FOR_ANNOTATION, EXPERIMENT_LABEL, IMAGE_ANNOTATION, Object
 
 _DEFAULT_CLAIM_GIB = 1
 # Kubernetes requires a size, which NFS ignores.
@@ -136,9 +136,11 @@ def _new_claim(experiment: RLExperiment, volume: Volume) -> Object:
     if volume.retention != "Delete":
         del metadata["ownerReferences"]
         metadata["labels"] = {EXPERIMENT_LABEL: experiment.metadata.name}
-        metadata["annotations"] = {IMAGE_ANNOTATION: experiment.spec.image}
-    if sweep := (experiment.metadata.labels or {}).get(SWEEP_LABEL):
-        metadata["labels"][SWEEP_LABEL] = sweep
+        metadata["annotations"] = {
+            IMAGE_ANNOTATION: experiment.spec.image,
+            CREATED_FOR_ANNOTATION: experiment.metadata.uid,
+        }
+    metadata["labels"] |= labels.passed_on(experiment.metadata.labels)
     # An upload must not take the room that the checkpoints would have had.
     upload = uploads.size_in_mib(experiment)
     default_size = f"{_DEFAULT_CLAIM_GIB + math.ceil(upload / 1024)}Gi"
@@ -153,4 +155,6 @@ def _new_claim(experiment: RLExperiment, volume: Volume) -> Object:
 
 def _share_claim(experiment: RLExperiment, name: str) -> Object:
     spec = {**_SHARE_SPEC, "resources": {"requests": _SHARE_SIZE}, "volumeName": name}
-    return {"apiVersion": "v1", "kind": CLAIM, "metadata": names.owned_metadata(experiment, name), "spec": spec}
+    metadata = names.owned_metadata(experiment, name)
+    metadata["labels"] |= labels.passed_on(experiment.metadata.labels)
+    return {"apiVersion": "v1", "kind": CLAIM, "metadata": metadata, "spec": spec}

@@ -66,3 +66,23 @@ def _merge_items(base: list[Object], patch: list[Any], key: str, path: str) -> l
         else:
             merged[item[key]] = merge(merged.get(item[key], {}), item, f"{path}[{position}]")
     return list(merged.values())
+
+
+def apply_templates(pod: Object, default: PodTemplate | None, own: PodTemplate | None, path: str) -> Object:
+    """The experiment's own settings win over the chart's. `path` names its own template."""
+    default = default or PodTemplate()
+    settings = dict(default.spec or {})
+    tolerations = settings.pop("tolerations", [])
+    if "serviceAccountName" in pod["spec"]:
+        settings.pop("serviceAccountName", None)
+    pod = pod | {"spec": merge(pod["spec"], settings, "the chart's defaults.podTemplate.spec")}
+    if own:
+        pod = apply_template(pod, own, path)
+    for field, entries in (default.metadata.to_json() if default.metadata else {}).items():
+        pod["metadata"][field] = entries | pod["metadata"][field]
+    # A merge would replace the whole list, and a run that tolerates a GPU's taint would lose the chart's tolerations.
+    given = pod["spec"].get("tolerations", [])
+    if tolerations and isinstance(given, list):
+        keys = [one.get("key") for one in given if isinstance(one, dict)]
+        pod["spec"]["tolerations"] = given + [one for one in tolerations if one.get("key") not in keys]
+    return pod

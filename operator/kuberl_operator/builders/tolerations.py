@@ -5,6 +5,7 @@ of the control plane, which the operator could not tell from a pod's status.
 """
 
 from kuberl_api.experiment import RLExperiment
+from kuberl_api.status import PodAdjustments
 from kuberl_operator.builders import storage
 from kuberl_operator.objects import WORKER, Object
 
@@ -31,11 +32,12 @@ def shorten_for_worker(pod_spec: Object, experiment: RLExperiment) -> None:
     _tolerate(pod_spec, MOVABLE_RUN_SECONDS if _is_movable(experiment) else WORKER_SECONDS)
 
 
-def may_leave_early(experiment: RLExperiment, role: str) -> bool:
-    """Whether the operator may give up on a node before Kubernetes does. A toleration from the pod template wins."""
-    template = (experiment.spec.workers if role == WORKER else experiment.spec.trainer).pod_template
-    given = (template.spec or {}).get("tolerations") if template else None
-    keys = [one.get("key") for one in given if isinstance(one, dict)] if isinstance(given, list) else []
+def may_leave_early(experiment: RLExperiment, role: str, adjustments: PodAdjustments | None) -> bool:
+    """Whether the operator may give up on a node before Kubernetes does. A toleration from a pod template wins."""
+    own = (experiment.spec.workers if role == WORKER else experiment.spec.trainer).pod_template
+    templates = filter(None, [own, adjustments.default_template if adjustments else None])
+    lists = ((template.spec or {}).get("tolerations") for template in templates)
+    keys = [one.get("key") for given in lists if isinstance(given, list) for one in given if isinstance(one, dict)]
     # A toleration without a key matches every taint.
     return _is_movable(experiment) and all(key and key not in _LOST_NODE_TAINTS for key in keys)
 

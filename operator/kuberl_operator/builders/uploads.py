@@ -6,6 +6,7 @@ import re
 from kuberl_api import GROUP, pod_contract
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.kubernetes_api import CLAIM
+from kuberl_operator.builders import labels
 from kuberl_operator.objects import SWEEP_LABEL, Object
 
 # `kuberl submit` sets this to the size of the upload, in bytes.
@@ -62,5 +63,6 @@ def shared_claim(run: Object, size: int) -> Object:
         {field: owner[field] for field in ("apiVersion", "kind", "name", "uid")}
         for owner in run["metadata"]["ownerReferences"]
     ]
-    metadata = {"name": run["spec"]["code"]["configMap"], "ownerReferences": owners}
+    own = {key: value for key, value in labels.passed_on(run["metadata"].get("labels")).items() if GROUP not in key}
+    metadata = {"name": run["spec"]["code"]["configMap"], "ownerReferences": owners} | ({"labels": own} if own else {})
     return {"apiVersion": "v1", "kind": CLAIM, "metadata": metadata, "spec": spec}

@@ -11,7 +11,7 @@ from kuberl_operator.settings import Settings
 
 def apply_chart_settings(plan: Plan, settings: Settings) -> None:
     """A change of the chart applies to existing experiments too, because their pods may be refused without it."""
-    _adjust(plan, platform_assigns_user=settings.platform_assigns_user)
+    _adjust(plan, **settings.pod_adjustments)
 
 
 def mount_ca_if_too_large(plan: Plan, experiment: RLExperiment, stopped_trainer: Object) -> bool:

@@ -9,7 +9,7 @@ from kuberl_api.experiment import RLExperiment
 from kuberl_api.report import MAX_MESSAGE_LENGTH, Outcome
 from kuberl_api.status import Status
 from kuberl_operator import pod_state
-from kuberl_operator.builders import configuration, names, pods
+from kuberl_operator.builders import configuration, cost, names, pods
 from kuberl_operator.objects import LEARNER, TRAINER, WORKER, Object, is_terminating, name_of, timestamp
 from kuberl_operator.reconciling import adjustments, conditions, deadlines, ending, failures, removal
 from kuberl_operator.reconciling.model import Creation, Event, Observed, Plan
@@ -60,7 +60,7 @@ def keep_one_trainer(plan: Plan, observed: Observed, experiment: RLExperiment, s
 
     if pod is None and plan.status.trainer_pod is None:
         if all(map(pod_state.has_stopped, earlier)):
-            _start(plan, experiment, settings)
+            _start(plan, observed, experiment, settings)
     elif pod is None:
         next_attempt(plan, Event("Normal", "TrainerInterrupted", f"Pod {name} was deleted."))
     elif plan.status.trainer_pod is None:
@@ -91,10 +91,12 @@ def _kept_for_its_log(plan: Plan, earlier: list[Object]) -> Object | None:
     return max(crashed, key=lambda pod: int(name_of(pod).rpartition("-")[2]), default=None)
 
 
-def _start(plan: Plan, experiment: RLExperiment, settings: Settings) -> None:
+def _start(plan: Plan, observed: Observed, experiment: RLExperiment, settings: Settings) -> None:
     attempt = plan.status.attempts or 1
     has_trained = plan.status.progress is not None and plan.status.progress.steps > 0
-    pod = pods.trainer(experiment, attempt, settings.requests.trainer, has_trained, plan.status.pod_adjustments)
+    defaults = settings.defaults_of(TRAINER, observed.limit_ranges)
+    pod = pods.trainer(experiment, attempt, defaults, has_trained, plan.status.pod_adjustments)
+    cost.add_earlier_cost(pod, plan.status.progress)
     if settings.scrape_annotations:
         pods.add_scrape_annotations(pod)
     started = Event("Normal", "TrainerCreated", f"Created pod {name_of(pod)} for attempt {attempt}.")

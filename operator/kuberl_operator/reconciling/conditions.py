@@ -48,3 +48,9 @@ def mark_as_current(plan: Plan[S], observed: Observed) -> None:
     """`kubectl wait` ignores a condition that describes an older generation of the spec."""
     current = {"observed_generation": observed.experiment["metadata"]["generation"]}
     plan.update_status(conditions=[found.model_copy(update=current) for found in plan.status.conditions or []])
+
+
+def summarize(plan: Plan[S]) -> None:
+    """A column of `kubectl get` cannot choose among the conditions, so the reason to show is copied to a field."""
+    kind = next((kind for kind in (FAILED, COMPLETE, SUSPENDED) if holds(plan.status, kind)), READY)
+    plan.update_status(reason=reason_of(plan.status, kind))

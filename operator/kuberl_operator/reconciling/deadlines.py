@@ -8,7 +8,9 @@ from datetime import datetime, timedelta
 from kuberl_api.experiment import RLExperiment
 from kuberl_api.report import Outcome
 from kuberl_api.status import Status
+from kuberl_api.sweep import SWEEP_KIND
 from kuberl_operator import pod_state
+from kuberl_operator.builders import labels
 from kuberl_operator.objects import LEARNER, WORKER
 from kuberl_operator.reconciling import queue_waits
 from kuberl_operator.reconciling.model import Deletion, Observed, Plan, S
@@ -48,8 +50,19 @@ def is_stalled(plan: Plan, observed: Observed, experiment: RLExperiment) -> bool
     return False
 
 
+def record_default_ttl(plan: Plan[S], observed: Observed, seconds: int | None) -> None:
+    """Only a new resource gets the chart's default, so that setting it deletes nothing that users meant to keep.
+
+    A sweep needs its runs until it is deleted itself, and a GitOps tool would create a deleted resource again.
+    """
+    resource = observed.experiment
+    has_a_sweep = any(owner["kind"] == SWEEP_KIND for owner in resource["metadata"].get("ownerReferences", ()))
+    if not (resource.get("status") or has_a_sweep or labels.is_managed_by_gitops(resource)):
+        plan.update_status(ttl_seconds_after_finished=seconds)
+
+
 def delete_after_ttl(plan: Plan[S], observed: Observed, stored: S) -> None:
-    seconds = observed.experiment["spec"].get("ttlSecondsAfterFinished")
+    seconds = observed.experiment["spec"].get("ttlSecondsAfterFinished", stored.ttl_seconds_after_finished)
     if _has_passed(plan, observed, stored.completion_time, seconds):
         plan.delete.append(Deletion(observed.experiment))
 

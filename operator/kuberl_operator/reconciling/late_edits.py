@@ -35,4 +35,4 @@ def how_to_continue(status: Status) -> str:
     if not (status.progress and status.progress.steps):
         return "To try again, create a new experiment with the edited spec."
     init_from = f"initFrom: {{run: {status.run_folder}, checkpoint: latest, restore: All}}"
-    return f"To train on, create a new experiment with the edited spec and {init_from}."
+    return f"To train on, use `kuberl submit --continue`, or create a new experiment with {init_from}."

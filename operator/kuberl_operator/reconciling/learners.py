@@ -30,7 +30,8 @@ def keep_replicas(plan: Plan, observed: Observed, experiment: RLExperiment, sett
     # Later ones wait for an admitted trainer, or they would take the quota that it needs.
     if plan.creates(TRAINER) or queueing.has_admitted_trainer(observed, stored):
         for index, replacement in vacancies:
-            body = pods.learner(experiment, index, replacement, settings.requests.trainer, plan.status.pod_adjustments)
+            defaults = settings.defaults_of(LEARNER, observed.limit_ranges)
+            body = pods.learner(experiment, index, replacement, defaults, plan.status.pod_adjustments)
             replaced = Event("Normal", "LearnerReplaced", f"Created pod {name_of(body)} for learner {index}.")
             plan.create.append(Creation(body, replaced if replacement else None))
 

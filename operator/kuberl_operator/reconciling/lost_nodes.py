@@ -25,7 +25,9 @@ def notice(plan: Plan, observed: Observed, experiment: RLExperiment) -> None:
     lease, known = observed.node_lease, plan.status.lost_node
     if known and not plan.wait_until(datetime.fromisoformat(known.time) + AVOIDANCE, observed.now):
         plan.update_status(lost_node=None)
-    if lease is None or (known and known.name == lease.node) or not tolerations.may_leave_early(experiment, TRAINER):
+    if lease is None or (known and known.name == lease.node):
+        return
+    if not tolerations.may_leave_early(experiment, TRAINER, plan.status.pod_adjustments):
         return
     silence = max(SHORTEST_SILENCE, timedelta(seconds=lease.duration_seconds / 2))
     if lease.last_seen - lease.first_seen < silence:
@@ -46,7 +48,9 @@ def leave(plan: Plan, observed: Observed, experiment: RLExperiment, stored: Stat
     for creation in plan.create:
         if creation.body["kind"] == "Pod":
             avoid_node(creation.body["spec"], lost.name)
-    roles = (role for role in (LEARNER, WORKER) if tolerations.may_leave_early(experiment, role))
+    roles = (
+        role for role in (LEARNER, WORKER) if tolerations.may_leave_early(experiment, role, stored.pod_adjustments)
+    )
     plan.delete += [Deletion(pod) for pod in observed.live_pods(*roles) if _was_on(lost, pod)]
     for pod in observed.pods(TRAINER):
         is_forced = is_terminating(pod) and pod["metadata"].get("deletionGracePeriodSeconds") == 0

@@ -9,10 +9,13 @@ from typing_extensions import TypeVar
 
 from kuberl_api.dataset import names_an_offline_agent
 from kuberl_api.report import LiveReport
+from kuberl_api.schema import Model
 from kuberl_api.status import Lifecycle, Status
 from kuberl_operator import pod_state
 from kuberl_operator.objects import ROLE_LABEL, TRAINER, Object, is_terminating, label_of, name_of
 
+AnyStatus = TypeVar("AnyStatus", bound=Model, default=Status)
+# The status of an experiment or a sweep.
 S = TypeVar("S", bound=Lifecycle, default=Status)
 
 LOG_TAIL_LENGTH = 600
@@ -55,7 +58,7 @@ class NodeLease:
 
 @dataclass(frozen=True)
 class Observed:
-    """All that the operator knows about one resource. `experiment` is the RLExperiment or the RLSweep."""
+    """All that the operator knows about one resource. `experiment` is that resource, whatever its kind."""
 
     experiment: Object
     children: Sequence[Object]
@@ -68,6 +71,8 @@ class Observed:
     crash_stacks: Mapping[str, str] = field(default_factory=dict)
     # That of the trainer's node. It is read only while the trainer is silent.
     node_lease: NodeLease | None = None
+    # Those of the namespace. They are read only when a pod is to be created.
+    limit_ranges: Sequence[Object] = ()
 
     @property
     def is_offline(self) -> bool:
@@ -115,14 +120,14 @@ class Deletion:
 
 
 @dataclass
-class Plan(Generic[S]):
+class Plan(Generic[AnyStatus]):
     """What to change in the cluster. The planner's steps fill it in one after another.
 
     Creations and deletions follow only from the status that is already stored, never from the new one. So if
     the new status cannot be written, the operator has done nothing that depends on it.
     """
 
-    status: S
+    status: AnyStatus
     create: list[Creation] = field(default_factory=list)
     delete: list[Deletion] = field(default_factory=list)
     patch: list[tuple[Object, Object]] = field(default_factory=list)  # Pairs of an object and its merge patch.

@@ -32,6 +32,10 @@ SCHEDULING_PATIENCE = timedelta(seconds=5)
 PROVISIONING_PATIENCE = timedelta(seconds=60)
 MOUNT_PATIENCE = timedelta(seconds=5)
 
+# How a LimitRange refuses an object, and a quota one that lacks a request or a limit.
+_ABOUT_RESOURCES = re.compile(
+    r"(minimum|maximum) \S+ usage per|limit to request ratio|less than or equal to \S+ limit|: must specify "
+)
 _CRASHED = {LEARNER: "LearnerCrashed", WORKER: "WorkerCrashed"}
 _REJECTED = {LEARNER: "LearnerRejected", WORKER: "WorkerRejected"}
 _IMAGE_REASONS = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
@@ -86,7 +90,17 @@ def refusal_obstacle(refusal: Refusal) -> Obstacle:
     # The server's message also says how much is in use, which keeps changing.
     if quota := re.search(r"exceeded quota: ([^,]+), .*limited: (.*)", refusal.message):
         return Obstacle("QuotaExceeded", f"{subject} does not fit quota {quota[1]}, which allows {quota[2]}.")
+    if _ABOUT_RESOURCES.search(refusal.message):
+        field = _resources_field(refusal)
+        advice = f"Set {field} to what the namespace allows; `kubectl describe limitrange,quota` shows that."
+        return Obstacle("CreationRefused", f"{refusal.message.rstrip('.')}. {advice}")
     return Obstacle("CreationRefused", refusal.message)
+
+
+def _resources_field(refusal: Refusal) -> str:
+    if refusal.kind == CLAIM:
+        return "spec.dataStore.volume.size"
+    return "spec.workers.resources" if re.search(r"-worker-\d+-\d+$", refusal.name) else "spec.trainer.resources"
 
 
 def _pod_obstacles(plan: Plan, observed: Observed, pod: Object) -> Iterator[Obstacle]:

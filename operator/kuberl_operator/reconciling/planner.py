@@ -39,6 +39,7 @@ def plan(observed: Observed, settings: Settings) -> Plan:
     if is_terminating(observed.experiment):
         return result  # The garbage collector is deleting the children, and new ones would delay it.
     conditions.mark_as_current(result, observed)
+    deadlines.record_default_ttl(result, observed, settings.ttl_seconds_after_finished)
     workers.count(result, observed)
 
     if ending.is_finished(stored):
@@ -65,6 +66,7 @@ def plan(observed: Observed, settings: Settings) -> Plan:
             readiness.report(result, observed, Obstacle("InvalidSpec", str(error)))
     if ending.is_finished(result.status) and late_edits.was_edited(result, observed, stored):
         late_edits.warn(result, observed, late_edits.how_to_continue(stored))
+    conditions.summarize(result)
     return result
 
 

@@ -44,6 +44,7 @@ def keep_replicas(
     most_creations = MAX_CREATIONS if room is None else len(plan.create) + room
     for index, replacement in indexed_pods.vacancies(plan, observed, experiment, WORKER, range(wanted)):
         if may_create and len(plan.create) < most_creations:
-            body = pods.worker(experiment, index, replacement, settings.requests.worker, plan.status.pod_adjustments)
+            defaults = settings.defaults_of(WORKER, observed.limit_ranges)
+            body = pods.worker(experiment, index, replacement, defaults, plan.status.pod_adjustments)
             replaced = Event("Normal", "WorkerReplaced", f"Created pod {name_of(body)} for worker {index}.")
             plan.create.append(Creation(body, replaced if replacement or index < (stored.replicas or 0) else None))

@@ -13,15 +13,13 @@ from kuberl_api.scheduling.runs import RunKey, RunState, Score, Start, misses_ta
 from kuberl_api.status import FINAL_PHASES, Status
 from kuberl_api.sweep import RLSweep
 from kuberl_api.tracking import parent_labels
-from kuberl_operator.builders import names
+from kuberl_operator.builders import labels, names
 from kuberl_operator.builders.uploads import SIZE_ANNOTATIONS
-from kuberl_operator.objects import SWEEP_LABEL, Object, belongs_to, name_of
+from kuberl_operator.objects import SEED_INDEX_LABEL, SWEEP_LABEL, TRIAL_LABEL, Object, belongs_to, name_of
 from kuberl_operator.reconciling import pausing
 from kuberl_operator.reconciling.conditions import COMPLETE, READY
 from kuberl_operator.reconciling.queue_waits import QUEUED
 
-TRIAL_LABEL = f"{GROUP}/trial"
-SEED_INDEX_LABEL = f"{GROUP}/seed-index"
 PARAMETERS_ANNOTATION = f"{GROUP}/parameters"
 PARENT_ANNOTATION = f"{GROUP}/parent-trial"
 # The steps and the objective at each pause that the run has gone on from.
@@ -44,7 +42,7 @@ def experiment(sweep: RLSweep, start: Start) -> Object:
     metadata = {
         "name": name,
         "namespace": sweep.metadata.namespace,
-        "labels": (sweep.metadata.labels or {}) | ours,
+        "labels": labels.without_those_of_gitops(sweep.metadata.labels) | ours,
         "annotations": _annotations(start.state) | upload,
         "ownerReferences": [names.owner_reference(sweep)],
     }

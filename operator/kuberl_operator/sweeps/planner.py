@@ -21,7 +21,7 @@ from kuberl_operator.sweeps import children, claims, pinning, reuse, starting
 _NO_OBSTACLES = (None, "Starting", "Training", "Finished", "Suspending", "Suspended", PAUSED)
 
 
-def plan_sweep(observed: Observed, chart_image: str | None = None) -> Plan[SweepStatus]:
+def plan_sweep(observed: Observed, chart_image: str | None = None, chart_ttl: int | None = None) -> Plan[SweepStatus]:
     """`observed.children` has the sweep's experiments, their own children, and `pinning.config_maps_to_read`.
 
     Until a sweep with `spec.extends` has begun, it also has the earlier sweep and that sweep's children.
@@ -31,6 +31,7 @@ def plan_sweep(observed: Observed, chart_image: str | None = None) -> Plan[Sweep
     if is_terminating(observed.experiment):
         return plan
     conditions.mark_as_current(plan, observed)
+    deadlines.record_default_ttl(plan, observed, chart_ttl)
     runs = children.runs_among(observed.children, observed.experiment)
     active = [run for _, run in sorted(runs.items()) if not (children.has_ended(run) or children.is_paused(run))]
     starting.pass_on_the_suspension(plan, active, ending.is_finished(stored) or suspension.is_wanted(observed))
@@ -52,6 +53,7 @@ def plan_sweep(observed: Observed, chart_image: str | None = None) -> Plan[Sweep
         late_edits.warn(plan, observed, "To search again, create a new sweep with the edited spec.")
     # The sweep's own deletion comes last, so that it stays if a claim cannot be deleted.
     deadlines.delete_after_ttl(plan, observed, stored)
+    conditions.summarize(plan)
     return plan
 
 

@@ -48,11 +48,17 @@ def cluster(server, tmp_path, monkeypatch, write_kubeconfig):
 
 
 @pytest.fixture
+def researcher(cluster):
+    """The user has the role kuberl-researcher."""
+    cluster.forbidden = {"pods/exec", "jobs"}
+
+
+@pytest.fixture
 def command(cluster):
     """Runs `kuberl` in this process. Gives its output, or for wrong input its one line of error."""
 
-    def run(*arguments, status=0):
-        done = CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False, color=True)
+    def run(*arguments, status=0, answer=None):
+        done = CliRunner().invoke(main, [*map(str, arguments)], answer, catch_exceptions=False, color=True)
         assert done.exit_code == status, done.output
         assert "\x1b" not in done.output
         if status == 2:

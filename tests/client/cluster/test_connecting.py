@@ -70,7 +70,7 @@ def test_a_kubeconfig_that_cannot_serve_gets_one_message(command, write_kubeconf
     [
         (lambda: web.Response(status=404, text="404 page not found"), "KubeRL is not installed"),
         (lambda: refusal(401, "Unauthorized"), "does not accept your login"),
-        (lambda: refusal(403, 'User "\x1b[2Jme" cannot get resource'), "Ask for the role `edit`"),
+        (lambda: refusal(403, 'User "\x1b[2Jme" cannot get resource'), "Ask for the role `kuberl-researcher`"),
         (lambda: web.Response(text="<html>Sign in to the hotel's network"), "not an API server's"),
     ],
 )

@@ -4,6 +4,9 @@ import pytest
 
 from kuberl.cluster import reader_job
 from kuberl_api.errors import InputError
+from kuberl_operator.builders.reader_pod import experiment_with_same_access
+from kuberl_operator.settings import Settings
+from tests.operator.story import Story
 from tests.support.api_server import refusal
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -11,9 +14,7 @@ PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 def pod_of(limit_ranges=(), **spec):
-    experiment = reader_job.experiment_with_same_access(
-        {"name": "run", "namespace": "team", "uid": "1"}, {"image": "a:1"} | spec
-    )
+    experiment = experiment_with_same_access({"name": "run", "namespace": "team", "uid": "1"}, {"image": "a:1"} | spec)
     return reader_job.job_for(experiment, "reader", limit_ranges)["spec"]["template"]
 
 
@@ -131,3 +132,11 @@ def test_the_reader_is_adapted_to_the_cluster_like_the_trainer(cluster, command,
     cluster.add("rlexperiments", state("Succeeded", podAdjustments=adjustments))
     command("logs", "run")
     assert "runAsUser" not in cluster.jobs_made[0]["spec"]["template"]["spec"]["securityContext"]
+
+
+def test_the_reader_of_a_deleted_experiment_gets_the_charts_template_from_its_claim(cluster, command, stored):
+    story = Story()
+    story.settings = Settings(image="a:1", podTemplate={"spec": {"imagePullSecrets": [{"name": "registry"}]}})
+    cluster.add("persistentvolumeclaims", story.settle().children["PersistentVolumeClaim", "run-data"])
+    command("logs", "run")
+    assert cluster.jobs_made[0]["spec"]["template"]["spec"]["imagePullSecrets"] == [{"name": "registry"}]

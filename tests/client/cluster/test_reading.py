@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from kuberl.cluster import reader_job
+from kuberl.cluster import reader_job, reader_pod
 from kuberl.runs.opening import open_run
 from kuberl_trainer.run_folder.checkpoints import load_checkpoint
 from kuberl_trainer.stores import open_store
@@ -89,7 +89,7 @@ def test_a_run_that_has_not_started_gets_no_reader(cluster, command, state):
 
 
 def test_a_reader_that_cannot_start_or_be_entered_is_explained_and_removed(cluster, command, state, monkeypatch):
-    monkeypatch.setattr(reader_job, "_USUAL_START_SECONDS", 0)
+    monkeypatch.setattr(reader_pod, "_USUAL_START_SECONDS", 0)
     cluster.add("rlexperiments", state("Succeeded"))
     cluster.overrides["GET", "exec"] = lambda: refusal(403, 'you cannot get resource "pods/exec"')
     assert 'pods/exec". Ask for the role' in command("fetch", "run", status=2)
@@ -119,3 +119,31 @@ def test_the_readers_deadline_moves_while_it_is_used(cluster, command, state, st
     store, _ = open_run("run")
     with closing(store):
         assert cluster.all("jobs")[0]["spec"]["activeDeadlineSeconds"] > 0
+
+
+@slow
+def test_a_researcher_reads_through_a_session_beside_the_running_trainer(cluster, command, state, stored, researcher):
+    body = state()
+    body["metadata"]["labels"] = {"team": "a", "app.kubernetes.io/instance": "argo"}
+    cluster.add("rlexperiments", body)
+    spec = {"nodeName": "node-1", "volumes": [{"persistentVolumeClaim": {"claimName": "run-data"}}]}
+    metadata = {"name": "run-trainer-1", "labels": {"kuberl.dev/role": "trainer"}}
+    cluster.add("pods", {"metadata": metadata, "spec": spec, "status": {"phase": "Running"}})
+    cluster.cuts = [6000]
+
+    command("fetch", "run", "--out", "here")
+
+    assert files("here") == files(stored)
+    session = cluster.sessions_made[-1]
+    assert (session["spec"]["nodeName"], session["spec"]["image"]) == ("node-1", "trainer:1")
+    assert session["metadata"]["labels"] == {"team": "a"}
+    assert cluster.all("rlstoresessions") == []
+    assert not {"exec", "jobs"} & {resource for _, resource in cluster.requests}
+
+
+def test_a_session_that_no_operator_answers_is_explained(cluster, command, state, researcher, monkeypatch):
+    monkeypatch.setattr("kuberl.cluster.store_session._OPERATOR_SECONDS", 0)
+    monkeypatch.setattr(cluster, "_open_a_session", lambda session: None)
+    cluster.add("rlexperiments", state("Succeeded"))
+    assert "no operator has answered" in command("fetch", "run", status=2)
+    assert cluster.all("rlstoresessions") == []

@@ -77,10 +77,10 @@ def test_submitting_again_applies_edits_but_refuses_changed_code(cluster, comman
     command("submit", manifest)
     (manifest.parent / "report.html").write_text("new, so it changes nothing")
     assert "team/run unchanged" in command("submit", manifest)
-    assert "team/run changed" in command("submit", manifest, "--set", "spec.stop.steps=7")
+    assert "changed\n  spec.stop.steps from 100000 to 7\n" in command("submit", manifest, "--set", "spec.stop.steps=7")
 
     (manifest.parent / "mine.py").write_text("two")
-    assert "was made: mine.py. Add --set metadata.name=run-2" in command("submit", manifest, status=2)
+    assert "was made: mine.py. Add --replace" in command("submit", manifest, status=2)
     assert cluster.all("rlexperiments")[0]["spec"]["stop"] == {"steps": 7}
     assert as_the_trainer_reads_it(cluster, manifest) == {"mine.py": b"one"}
 
@@ -110,7 +110,7 @@ def test_a_submit_that_was_cut_short_is_completed_by_the_next(cluster, command):
 
 def test_a_finished_experiment_takes_no_edit_but_its_time_to_live(cluster, command, state):
     cluster.add("rlexperiments", state("Succeeded"))
-    assert "initFrom: {run: team/run/first" in command("submit", project({}, stop={"steps": 10**6}), status=2)
+    assert "Add --continue" in command("submit", project({}, stop={"steps": 10**6}), status=2)
     assert "changed; it has already succeeded" in command("submit", project({}, ttlSecondsAfterFinished=5))
 
 
@@ -125,3 +125,77 @@ def test_what_is_refused_leaves_nothing_in_the_cluster(cluster, command):
         cluster.overrides = {refused: lambda: refusal(403, "exceeded quota")}
         assert "exceeded quota" in command("submit", project({"mine.py": ""}, environment=MINE), status=2)
     assert cluster.objects == {}
+
+
+def finish(cluster, state, **status):
+    [sent] = cluster.all("rlexperiments")
+    sent["status"] = state("Succeeded", **status)["status"]
+    return sent["metadata"]["uid"]
+
+
+def test_replace_starts_a_new_run_with_the_edited_code_and_names_the_old_results(cluster, command, state):
+    manifest = project({"mine.py": "one"}, environment=MINE)
+    command("submit", manifest)
+    old = finish(cluster, state)
+    (manifest.parent / "mine.py").write_text("two")
+
+    said = command("submit", manifest, "--replace", "--set", "spec.seed=4")
+
+    assert (
+        "replaced, with mine.py\n  spec.seed from unset to 4\nThe earlier run's results stay, as team/run/first" in said
+    )
+    assert cluster.all("rlexperiments")[0]["metadata"]["uid"] != old
+    assert as_the_trainer_reads_it(cluster, manifest) == {"mine.py": b"two"}
+
+
+def test_replace_keeps_the_old_experiment_if_the_new_one_is_refused_or_would_resume_it(cluster, command):
+    command("submit", project({}, runId="same"))
+    [old] = cluster.all("rlexperiments")
+    assert "spec.runId" in command("submit", project({}, runId="same"), "--replace", status=2)
+    cluster.overrides["POST", "rlexperiments"] = lambda: refusal(403, "spec.workers.replicas may be at most 2")
+    assert "at most 2" in command("submit", project({}), "--replace", status=2)
+    assert cluster.all("rlexperiments") == [old]
+
+
+@pytest.mark.parametrize("option", ["--replace", "--continue"])
+def test_a_claim_that_goes_with_its_experiment_is_handed_to_the_next(cluster, command, state, option):
+    store = {"volume": {"retention": "Delete"}}
+    command("submit", project({}, dataStore=store))
+    owners = [{"uid": finish(cluster, state, dataStore=store)}]
+    cluster.add("persistentvolumeclaims", {"metadata": {"name": "run-data", "ownerReferences": owners}})
+
+    command("submit", project({}, dataStore=store, stop={"steps": 10**6}), option)
+
+    [claim], [new] = cluster.all("persistentvolumeclaims"), cluster.all("rlexperiments")
+    assert [owner["uid"] for owner in claim["metadata"]["ownerReferences"]] == [new["metadata"]["uid"]]
+
+
+@pytest.mark.parametrize("way", ["option", "question"])
+def test_a_finished_run_is_carried_on_in_its_own_folder_with_its_code(cluster, command, state, way, monkeypatch):
+    manifest, longer = project({"mine.py": "one"}, environment=MINE), "--set=spec.stop.steps=200000"
+    command("submit", manifest)
+    old = finish(cluster, state)
+    assert "a higher limit in spec.stop" in command("submit", manifest, "--continue", status=2)
+
+    if way == "option":
+        said = command("submit", manifest, longer, "--continue")
+    else:
+        monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda _: True, raising=False)
+        said = command("submit", manifest, longer, answer="y\n")
+        assert "has finished at 20,224 steps. Carry it on?" in said
+
+    assert "team/run continued\n  spec.stop.steps from 100000 to 200000\n\n" in said
+    assert "team/run unchanged" in command("submit", manifest, longer)
+    [new] = cluster.all("rlexperiments")
+    assert (new["spec"]["runId"], new["spec"]["dataStore"]) == ("first", {"volume": {}})
+    assert new["metadata"]["uid"] != old
+    assert as_the_trainer_reads_it(cluster, manifest) == {"mine.py": b"one"}
+
+
+def test_a_new_run_that_is_to_be_kept_does_not_inherit_the_deletion_of_its_claim(cluster, command, state):
+    store = {"volume": {"retention": "Delete"}}
+    command("submit", project({}, dataStore=store))
+    owners = [{"uid": finish(cluster, state, dataStore=store)}]
+    cluster.add("persistentvolumeclaims", {"metadata": {"name": "run-data", "ownerReferences": owners}})
+    command("submit", project({}), "--replace")
+    assert [claim["metadata"]["ownerReferences"] for claim in cluster.all("persistentvolumeclaims")] == [None]

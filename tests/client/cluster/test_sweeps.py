@@ -69,7 +69,7 @@ def test_a_sweep_that_has_begun_takes_more_parallelism_but_no_other_values(clust
     assert "team/rates changed" in submit(parallelism=2)
     said = submit(parameters=[{"path": RATE, "values": [1, 2]}], status=2)
 
-    assert "cannot change once a sweep has begun. Add --set metadata.name=rates-2" in said
+    assert "cannot change once a sweep has begun. Add --replace" in said
     assert cluster.all("rlsweeps")[0]["spec"]["parameters"][0]["values"] == [1e-4, 1e-3]
 
 

@@ -115,3 +115,10 @@ def test_small_data_goes_in_the_config_map_and_a_pattern_without_files_is_named(
     project({}, environment=MINE, code={"data": ["./**/*.csv", "data/*.npy"]})
     with pytest.raises(InputError, match=r"no file matches data/\*\.npy\. Only `kuberl submit` sends data"):
         as_the_trainer_has_it(cluster, manifest)
+
+
+def test_a_researcher_uploads_through_a_port(cluster, command, researcher):
+    manifest, cluster.cuts = project(FILES, **SPEC), [50]
+    command("submit", manifest)
+    assert ("GET", "exec") not in cluster.requests
+    assert as_the_trainer_has_it(cluster, manifest) == EXPECTED

@@ -50,10 +50,11 @@ def test_a_learner_has_the_trainers_resources_and_template_but_not_its_store_key
     learner = story.pod("run-learner-1-0")
     spec, container = learner.body["spec"], learner.container
     assert container["command"] == list(pod_contract.LEARNER_COMMAND)
-    assert {variable["name"]: variable["value"] for variable in container["env"]} == {
+    assert {variable["name"]: variable.get("value") for variable in container["env"]} == {
         pod_contract.TRAINER_ADDRESS_VARIABLE: "run-trainer.team.svc:7070",
         pod_contract.LEARNER_INDEX_VARIABLE: "1",
         "OWN": "1",
+        **dict(zip(pod_contract.REQUEST_VARIABLES, (None, None, "1"), strict=True)),
     }
     assert container["envFrom"] == [{"secretRef": {"name": "own"}}]
     assert container["resources"] == story.pod("run-trainer-1").container["resources"]

@@ -45,7 +45,7 @@ def test_each_stores_secrets_reach_the_trainer_alone():
         ("", "keys"),
         ("KUBERL_INIT_", "password"),
     ]
-    assert {v["name"]: v["valueFrom"]["secretKeyRef"]["name"] for v in trainer["env"] if "valueFrom" in v} == {
+    assert {v["name"]: v["valueFrom"]["secretKeyRef"]["name"] for v in trainer["env"] if "STORE_CA" in v["name"]} == {
         "KUBERL_STORE_CA": "ca",
         "KUBERL_INIT_KUBERL_STORE_CA": "other-ca",
     }

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from kuberl_api.errors import InputError
+from kuberl_trainer.roles import inventory
 from kuberl_trainer.roles.receiver import receive
 from kuberl_trainer.run_folder.data import data_files
 from kuberl_trainer.stores import open_location, open_store
@@ -124,3 +126,19 @@ def test_a_reader_never_sees_a_part_of_a_write(store):
             writing.result()
             written = store.get("a/b") == value
             assert written
+
+
+def test_a_namespaces_runs_are_listed_with_their_sizes_and_only_a_run_is_deleted(open_folder):
+    def in_team(run):
+        return open_folder(f"team/{run}".rstrip("/"))
+
+    for folder in ("team/a/1", "team/a/10", "team-b/a/1"):
+        open_folder(folder).put("attempts/000001-abcdef/start.json", b"{}")
+    in_team("a/1").put("checkpoints/weights", bytes(LARGE))
+    in_team("demos/data").put("main_data.hdf5", b"the user's own")
+
+    assert inventory.stored_runs(in_team) == [{"run": "a/1", "bytes": LARGE + 2}, {"run": "a/10", "bytes": 2}]
+    with pytest.raises(InputError, match="is not a run folder"):
+        inventory.delete_run(in_team, "demos/data")
+    assert [inventory.delete_run(in_team, run) for run in ("a/1", "a/1", "a", "../team-b/a/1")] == [LARGE + 2, 0, 0, 0]
+    assert sorted(dict(in_team("").sizes())) == ["a/10/attempts/000001-abcdef/start.json", "demos/data/main_data.hdf5"]

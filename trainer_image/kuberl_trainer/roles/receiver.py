@@ -1,4 +1,4 @@
-"""Takes an upload from `kuberl submit` on stdin, inside the pod of the trainer that waits for it.
+"""Takes an upload from `kuberl submit`, on stdin or on a loopback port, in the pod of the trainer that waits for it.
 
 Each message is a line of JSON. The first is {"has": [DIGEST, ...]}, the pieces that an earlier upload has stored.
 Then {"size": N} and N bytes are answered with {"stored": DIGEST}. {"error": ..., "refused": ...} ends the conversation.
@@ -6,10 +6,14 @@ Then {"size": N} and N bytes are answered with {"stored": DIGEST}. {"error": ...
 
 import json
 import signal
+import socketserver
 import sys
-from collections.abc import Callable
-from typing import IO, Any
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any, cast
 
+from kuberl_api import pod_contract
 from kuberl_trainer.roles.pod_settings import experiment_of_pod, upload_store
 from kuberl_trainer.run_folder.data import PIECES, stored_pieces
 from kuberl_trainer.stores.base import Store, StoreError, StoreFullError, StoreRefusedError
@@ -38,6 +42,28 @@ def receive(store: Store, source: IO[bytes], answers: IO[bytes], on_answer: Call
         # The client may be in the middle of a piece. If we exited now, it would see a broken connection, not the error.
         while source.read(2**20):
             pass
+
+
+@contextmanager
+def listening(store: Store, port: int = pod_contract.LOOPBACK_PORT) -> Iterator[None]:
+    """Receives uploads through a port-forward, from users who may not run a command in the pod."""
+
+    class Handler(socketserver.StreamRequestHandler):
+        timeout = _IDLE_SECONDS
+
+        def handle(self) -> None:
+            with suppress(OSError):  # The client has gone, and will repeat what is missing.
+                receive(store, cast(IO[bytes], self.rfile), cast(IO[bytes], self.wfile), lambda: None)
+
+    class Server(socketserver.ThreadingTCPServer):
+        daemon_threads = allow_reuse_address = True
+
+    with Server(("127.0.0.1", port), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.1,), name="receiver", daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()
 
 
 if __name__ == "__main__":

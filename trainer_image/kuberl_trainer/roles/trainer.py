@@ -91,7 +91,7 @@ def _attempt(launch: Launch, monitor: Monitor) -> Result:
     except StoreRefusedError as error:
         raise InputError(f"the data store refused: {error}") from None
     except UserCodeError as error:
-        _record_a_failed_start(launch, str(error), error.details)
+        _record_a_failed_start(launch, monitor, str(error), error.details)
         raise
 
 
@@ -99,7 +99,8 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
     spec = with_defaults(launch.experiment.spec)
     manifest = description.experiment_text(launch.experiment.model_copy(update={"spec": spec}))
     monitor.run.attach(launch.store, read_document(manifest))
-    result = final_result(launch.store, spec)
+    result, stored_result = final_result(launch.store, spec), read_result(launch.store)
+    monitor.cost.continue_from(stored_result.cost if stored_result else {})
     tracking = tracking_of(
         launch.experiment, launch.store, launch.interruption, monitor.pause_progress_deadline, result is not None
     )
@@ -131,7 +132,7 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
             monitor.stage = "Reading the data set"
             dataset.check_unchanged(launch.store)
         with leftovers.watching():
-            policies = _build_policies(launch, spec, from_other_runs, leftovers, learners.learners, dataset)
+            policies = _build_policies(launch, monitor, spec, from_other_runs, leftovers, learners.learners, dataset)
         agents = policies.trained
         for name, agent in agents.items():
             with naming_the_policy(spec, name):
@@ -143,7 +144,7 @@ def _train(launch: Launch, monitor: Monitor, log_lines: deque[str], stack: ExitS
     check_the_preload(onednn=convolves(start.snapshot.weights))
     counters = RunCounters(monitor.run, start.snapshot.progress, spec)
     has_new_code = code != stored_code or bool(changed_outside_code(launch.store))
-    baselines = Baselines(spec, read_result(launch.store), has_new_code)
+    baselines = Baselines(spec, stored_result, has_new_code)
     monitor.knows_its_start = True
     monitor.store_error = None  # The store has answered, even if an earlier try had to wait for it.
 
@@ -196,6 +197,7 @@ def _compiles_the_users_code(spec: Spec) -> bool:
 
 def _build_policies(
     launch: Launch,
+    monitor: Monitor,
     spec: Spec,
     from_other_runs: Mapping[str, StoredPolicy],
     leftovers: Leftovers,
@@ -207,7 +209,7 @@ def _build_policies(
     def report_a_hang(summary: str, details: str) -> None:
         log.error("%s\n%s", summary, details)
         launch.on_hang(shorten(summary, details))
-        _record_a_failed_start(launch, summary, details)
+        _record_a_failed_start(launch, monitor, summary, details)
         leftovers.end()
 
     kind = kind_of(spec, recorded_spaces=dataset.spaces if dataset else None)
@@ -220,12 +222,14 @@ def _build_policies(
     return policies
 
 
-def _record_a_failed_start(launch: Launch, summary: str, details: str) -> None:
+def _record_a_failed_start(launch: Launch, monitor: Monitor, summary: str, details: str) -> None:
     """Stores the error if it can. A failure of the store is ignored, so that it does not hide the error."""
     with contextlib.suppress(StoreError):
         latest = next(reversed(list_checkpoints(launch.store)), None)
         attempt = Attempt(launch.store, Origin(latest.attempt, latest.progress.steps) if latest else None)
         attempt.put(f"errors/{attempt.name}-000000.txt", f"{summary}\n{details}".encode(errors="replace"))
         ending = {"phase": "Failed", "reason": "UserCodeError", "message": shorten(summary, details)}
-        figures = (latest.progress if latest else Progress()).to_json() | {"attempts": attempt.number}
+        figures = (
+            (latest.progress if latest else Progress()).to_json() | monitor.cost.total() | {"attempts": attempt.number}
+        )
         attempt.publish(run_folder.RESULT, Result.model_validate(figures | ending).model_dump_json(indent=2).encode())

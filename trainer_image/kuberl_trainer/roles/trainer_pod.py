@@ -3,6 +3,7 @@
 import logging
 import socket
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, sleep_using_event, wait_fixed
@@ -14,6 +15,7 @@ from kuberl_api.other_runs import DatasetFolder, OtherRun
 from kuberl_api.report import MAX_MESSAGE_LENGTH, Outcome, Result
 from kuberl_trainer.environments import kind_of
 from kuberl_trainer.roles.pod_settings import experiment_of_pod, other_store, run_store, upload_store
+from kuberl_trainer.roles.receiver import listening
 from kuberl_trainer.roles.trainer import train
 from kuberl_trainer.run_folder import SupersededError
 from kuberl_trainer.stores.base import Store, StoreError
@@ -104,7 +106,9 @@ def _train_when_the_store_answers(launch: Launch, monitor: Monitor) -> Result | 
         before_sleep=note_store_error,
     )
     every_address = "::" if socket.has_dualstack_ipv6() else "0.0.0.0"
-    with serving(monitor, launch.experiment.metadata, every_address, pod_contract.METRICS_PORT):
+    experiment = launch.experiment
+    uploads = listening(upload_store(experiment)) if experiment.spec.code else nullcontext()
+    with uploads, serving(monitor, experiment.metadata, every_address, pod_contract.METRICS_PORT):
         return retrying(lambda: None if launch.interruption.is_set() else train(launch, monitor))
 
 

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from kuberl_api import pod_contract
+from kuberl_trainer.transport.cost_reports import reporting_cost
 from kuberl_trainer.transport.credential import Credential
 from kuberl_trainer.transport.messages import Hello
 from kuberl_trainer.workers.activity import Activity
@@ -21,7 +22,10 @@ def run_worker(is_a_child: bool) -> None:
             stack.enter_context(vitals.heartbeat.beating(Path(heartbeat_file)))
         if not is_a_child and (port := os.environ.get(pod_contract.WORKER_METRICS_PORT_VARIABLE)):
             stack.enter_context(_serving_metrics(vitals.activity, hello.index, int(port)))
-        work(os.environ[pod_contract.TRAINER_ADDRESS_VARIABLE], Credential.of_worker(), hello, vitals=vitals)
+        address, credential = os.environ[pod_contract.TRAINER_ADDRESS_VARIABLE], Credential.of_worker()
+        if not is_a_child:  # A trainer counts its own children.
+            stack.enter_context(reporting_cost(address, credential))
+        work(address, credential, hello, vitals=vitals)
 
 
 def _serving_metrics(activity: Activity, index: int, port: int) -> AbstractContextManager[None]:

@@ -2,7 +2,7 @@
 
 import errno
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,10 @@ class Store(ABC):
     @abstractmethod
     def delete(self, key: str) -> None:
         """Deletes the key. A missing key is not an error."""
+
+    def sizes(self) -> Iterator[tuple[str, int]]:
+        """Yields each file's key and bytes, in any order. Unlike `list`, it works on a folder of many runs too."""
+        return ((key, len(self.get(key) or b"")) for key in self.list())
 
     def download(self, key: str, file: Path, on_progress: Callable[[], object]) -> None:
         """Copies a value that may be larger than memory to a file."""

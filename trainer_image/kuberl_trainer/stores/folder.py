@@ -5,7 +5,7 @@ import errno
 import os
 import secrets
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -74,6 +74,11 @@ class FolderStore(Store):
                 if not name.startswith(_HIDDEN)
             ),
         )
+
+    def sizes(self) -> Iterator[tuple[str, int]]:
+        for key in self.list():
+            if (size := self._read(key, lambda path: path.lstat().st_size)) is not None:
+                yield key, size
 
     def delete(self, key: str) -> None:
         self._do("delete", key, lambda: (self._root / key).unlink(missing_ok=True))

@@ -8,46 +8,35 @@ ends the conversation, and {} only says that a slow store is still being asked.
 import io
 import json
 import os
-import signal
 import sys
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO
 
 from kuberl_api import pod_contract
-from kuberl_api.errors import InputError
 from kuberl_api.stores import DataStore
 from kuberl_trainer.stores import open_store
-from kuberl_trainer.stores.base import Store, StoreError, StoreRefusedError
+from kuberl_trainer.stores.base import Store
 from kuberl_trainer.stores.folder import FolderStore
-
-T = TypeVar("T")
+from kuberl_trainer.stores.pod_pipe import send_message, sending_errors, with_heartbeats, write
 
 # In place of a run's id, this selects the run that was written last. It works only on a volume.
 NEWEST = "*"
-# The reader exits after this long without output, so that it does not linger in a trainer's pod if its client dies.
-IDLE_SECONDS = 30
-_HEARTBEAT_SECONDS = 5
 _PIECE_BYTES = 64 * 1024
-_WORKER = ThreadPoolExecutor(1)
 
 
 def serve(settings: DataStore, folder: str, mount: Path) -> None:
-    try:
+    with sending_errors():
         if folder.endswith(NEWEST):
             runs = sorted(mount.glob(f"{folder}/attempts"), key=lambda attempts: attempts.parent.stat().st_mtime)
             folder = str(runs[-1].parent.relative_to(mount)) if runs else folder
         store = open_store(settings, folder, mount)
-        _send_message(folder=folder)
+        send_message(folder=folder)
         for line in sys.stdin.buffer:
             request = json.loads(line)
             if "list" in request:
-                _send_message(keys=_with_heartbeats(store.list, request["list"]))
+                send_message(keys=with_heartbeats(store.list, request["list"]))
             for key in request.get("get", ()):
-                _send_file(_with_heartbeats(_open, store, key))
-    except (StoreError, InputError) as error:
-        _send_message(error=str(error), refused=isinstance(error, StoreRefusedError | InputError))
+                _send_file(with_heartbeats(_open, store, key))
 
 
 def _open(store: Store, key: str) -> IO[bytes] | None:
@@ -60,32 +49,15 @@ def _open(store: Store, key: str) -> IO[bytes] | None:
 
 def _send_file(file: IO[bytes] | None) -> None:
     if file is None:
-        _send_message(size=None)
+        send_message(size=None)
         return
     with file:
-        _send_message(size=(left := file.seek(0, os.SEEK_END)))
+        send_message(size=(left := file.seek(0, os.SEEK_END)))
         file.seek(0)
         while left:  # Send exactly the announced size, even if the file changes meanwhile.
             piece = file.read(min(left, _PIECE_BYTES)) or sys.exit("a file shrank while it was read")
             left -= len(piece)
-            _write(piece)
-
-
-def _with_heartbeats(action: Callable[..., T], *arguments: Any) -> T:
-    future = _WORKER.submit(action, *arguments)
-    while not wait([future], _HEARTBEAT_SECONDS).done:
-        _send_message()
-    return future.result()
-
-
-def _send_message(**message: Any) -> None:
-    _write(json.dumps(message).encode() + b"\n")
-
-
-def _write(data: bytes) -> None:
-    signal.alarm(IDLE_SECONDS)
-    sys.stdout.buffer.write(data)
-    sys.stdout.buffer.flush()
+            write(piece)
 
 
 if __name__ == "__main__":

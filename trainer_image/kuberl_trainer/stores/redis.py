@@ -86,6 +86,15 @@ class RedisStore(Store):
             # No UTF-8 text holds the byte FF, and UTF-8 sorts as Python's strings do.
             return [key.decode() for key in self._client.zrangebylex(self._index, b"[" + start, b"(" + start + b"\xff")]
 
+    def sizes(self) -> Iterator[tuple[str, int]]:
+        """Each run has an index of its own, so this scans the database. SCAN may return a key twice."""
+        pattern = re.sub(r"[][*?\\]", r"\\\g<0>", self._root) + "*"
+        with self._errors("list", ""):
+            for name in set(self._client.scan_iter(pattern, 1000)):
+                key = name.decode().removeprefix(self._root)
+                if key and not key.endswith("/") and (last := self._client.lindex(name, -1)) is not None:
+                    yield key, (self._client.llen(name) - 1) * PIECE_BYTES + len(last)
+
     def delete(self, key: str) -> None:
         def remove() -> None:
             with self._client.pipeline() as transaction:

@@ -4,7 +4,7 @@ import functools
 import io
 import re
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Self, TypeVar
@@ -139,12 +139,18 @@ class S3Store(Store):
             raise error
 
     def list(self, prefix: str = "") -> list[str]:
-        def list_keys(client: Minio) -> list[str]:
+        return sorted(self._sizes_below(prefix))
+
+    def sizes(self) -> Iterator[tuple[str, int]]:
+        return iter(self._sizes_below("").items())
+
+    def _sizes_below(self, prefix: str) -> dict[str, int]:
+        def list_files(client: Minio) -> dict[str, int]:
             objects = client.list_objects(self._bucket, self._root + prefix, recursive=True)
             # Consoles show an empty folder by an object whose name ends with a slash.
-            return sorted(str(found.object_name).removeprefix(self._root) for found in objects if not found.is_dir)
+            return {str(one.object_name).removeprefix(self._root): one.size or 0 for one in objects if not one.is_dir}
 
-        return self._run("list", prefix, list_keys)
+        return self._run("list", prefix, list_files)
 
     def delete(self, key: str) -> None:
         def remove(client: Minio) -> None:

@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from kuberl_api.report import MAX_MESSAGE_LENGTH, LiveReport, Load, PolicyScore, RunWarning
+from kuberl_api.report import MAX_MESSAGE_LENGTH, LiveReport, Load, PolicyScore, Progress, RunWarning
 from kuberl_api.statistics import RunStatistics, StatisticsByPolicy
 from kuberl_trainer.core.state import State
 from kuberl_trainer.diagnostics.diagnosis import Diagnosis
+from kuberl_trainer.system.cost import RunCost
 from kuberl_trainer.training.game_scores import GameScores
 from kuberl_trainer.training.hooks.base import Run
 
@@ -24,6 +25,7 @@ def _speaking_for_all(by_policy: Mapping[str, RunWarning]) -> RunWarning:
 class Monitor:
     def __init__(self, run: Run) -> None:
         self.run = run
+        self.cost = RunCost()
         self.stage = "Starting"
         # Whether the run's counters have been read from its checkpoint, if it has one.
         self.knows_its_start = False
@@ -101,7 +103,7 @@ class Monitor:
     def report(self) -> LiveReport:
         last_error, store_error = (text and text[:MAX_MESSAGE_LENGTH] for text in (self.last_error, self.store_error))
         return LiveReport(
-            progress=self.run.progress(),
+            progress=Progress.model_validate(self.run.progress().to_json() | self.cost.total()),
             workers=self.workers,
             activity=sum(list(self.worker_steps.values())) + self.run.updates + self._deadline_pauses,
             last_error=last_error,

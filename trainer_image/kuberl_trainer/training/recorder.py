@@ -35,6 +35,8 @@ class Recorder:
     def __init__(self, writer: Writer, attempt_number: int, monitor: Monitor, baselines: Baselines) -> None:
         self.writer, self._attempt_number, self._monitor = writer, attempt_number, monitor
         self._baselines, self._versions = baselines, _versions()
+        # The cost as it was last stored, so that the status and result.json agree.
+        self._cost: dict[str, float] = {}
 
     def result(self, final_digest: str | None = None) -> Result:
         """Until the final weights are known, a run that is ending still counts as running."""
@@ -52,9 +54,10 @@ class Recorder:
             "versions": self._versions,
             "device": self._monitor.device,
         }
-        return Result.model_validate(run.progress().to_json() | ending._asdict() | fields)
+        return Result.model_validate(run.progress().to_json() | self._cost | ending._asdict() | fields)
 
     def flush(self) -> None:
+        self._cost = self._monitor.cost.total()
         self.writer.flush(self.result(), self._monitor.statistics)
 
     def save(self, snapshot: Snapshot, evaluation_return: float | None = None, is_final: bool = False) -> None:
@@ -74,7 +77,7 @@ class Recorder:
 
     def commit(self, final_digest: str, interruption: Interruption) -> None:
         """Waits until the result is stored. Only an interrupted trainer gives up on an unavailable store."""
-        self._monitor.stage = "Saving"
+        self._monitor.stage, self._cost = "Saving", self._monitor.cost.total()
         result = self.result(final_digest)
         log.info("%s: %s", result.phase, result.message)
         self.writer.flush(result, self._monitor.statistics)

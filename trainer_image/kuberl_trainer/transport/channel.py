@@ -4,6 +4,8 @@ SERVICE = "kuberl.Trainer"
 METHOD = "Exchange"
 # Takes the digest of a piece of a data file, and streams the piece.
 PIECE_METHOD = "Piece"
+# Takes what a pod has cost since its last call.
+COST_METHOD = "Cost"
 # A worker that has installed the run's code sends this, and is not sent the code again.
 HAS_CODE_HEADER = "kuberl-has-code"
 TOKEN_HEADER = "kuberl-token"

@@ -19,19 +19,26 @@ class DisconnectedError(Exception):
         self.refused = refused
 
 
+def open_channel(address: str, credential: Credential) -> grpc.Channel:
+    if credential.certificate:
+        trust = grpc.ssl_channel_credentials(credential.certificate.encode())
+        return grpc.secure_channel(address, trust, channel.CLIENT_OPTIONS)
+    return grpc.insecure_channel(address, channel.CLIENT_OPTIONS)
+
+
+def headers_of(credential: Credential) -> tuple[tuple[str, str], ...]:
+    return (channel.TOKEN_HEADER, credential.token), (channel.VERSION_HEADER, PROTOCOL_VERSION)
+
+
 class Connection:
     def __init__(
         self, address: str, credential: Credential, has_code: bool = False, method: str = channel.METHOD
     ) -> None:
         self._outbox: queue.Queue[bytes | None] = queue.Queue(4)
-        if credential.certificate:
-            trust = grpc.ssl_channel_credentials(credential.certificate.encode())
-            self._channel = grpc.secure_channel(address, trust, channel.CLIENT_OPTIONS)
-        else:
-            self._channel = grpc.insecure_channel(address, channel.CLIENT_OPTIONS)
+        self._channel = open_channel(address, credential)
         exchange: grpc.StreamStreamMultiCallable[bytes, bytes]
         exchange = self._channel.stream_stream(f"/{channel.SERVICE}/{method}")
-        self._headers = ((channel.TOKEN_HEADER, credential.token), (channel.VERSION_HEADER, PROTOCOL_VERSION))
+        self._headers = headers_of(credential)
         headers = (*self._headers, (channel.HAS_CODE_HEADER, "true")) if has_code else self._headers
         self._call = exchange(iter(self._outbox.get, None), metadata=headers)
 

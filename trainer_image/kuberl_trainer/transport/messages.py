@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from kuberl_api.evaluation import Baseline
 from kuberl_api.experiment import MAX_VECTORIZED_ENVS_PER_WORKER, MAX_WORKERS
-from kuberl_api.report import Record
+from kuberl_api.report import COST_FIELDS, Record
+from kuberl_api.schema import MAX_COUNT
 from kuberl_api.text import encodable
 from kuberl_trainer.core.arrays import ALIGNMENT, Arrays, MalformedError, from_bytes, views_of
 from kuberl_trainer.core.episodes import Episodes, EvaluationScores
@@ -85,6 +86,12 @@ class Leaving(Message):
     type: Literal["leaving"] = "leaving"
 
 
+class Cost(Message):
+    type: Literal["cost"] = "cost"
+    # By the names of the `COST_FIELDS`.
+    amounts: dict[str, Annotated[float, Field(ge=0, le=MAX_COUNT)]] = Field(max_length=len(COST_FIELDS))
+
+
 class Evaluate(Message):
     """Asks for an evaluation of a baseline, or else of the weights that follow."""
 
@@ -117,7 +124,9 @@ class PlayerFailed(Failure):
     type: Literal["playerFailed"] = "playerFailed"  # type: ignore[assignment]
 
 
-_AnyMessage = Hello | Welcome | Ready | Credit | Experience | Leaving | Evaluate | Evaluated | Failure | PlayerFailed
+_AnyMessage = (
+    Hello | Welcome | Ready | Credit | Experience | Leaving | Cost | Evaluate | Evaluated | Failure | PlayerFailed
+)
 _READER: TypeAdapter[_AnyMessage] = TypeAdapter(Annotated[_AnyMessage, Field(discriminator="type")])
 
 

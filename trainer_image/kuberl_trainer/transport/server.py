@@ -25,7 +25,7 @@ from kuberl_trainer.core.arrays import Arrays, MalformedError
 from kuberl_trainer.transport import channel
 from kuberl_trainer.transport.blocking import Context, StreamHandler, serve_blocking
 from kuberl_trainer.transport.credential import Credential
-from kuberl_trainer.transport.messages import PROTOCOL_VERSION, Failure, Hello, Message, Welcome, decode
+from kuberl_trainer.transport.messages import PROTOCOL_VERSION, Cost, Failure, Hello, Message, Welcome, decode
 
 log = logging.getLogger(__name__)
 
@@ -69,12 +69,13 @@ class Server:
         welcome: Callable[[Hello], Welcome],
         read_piece: Callable[[str], Iterable[bytes]] = lambda digest: (),
         more_methods: Mapping[str, StreamHandler] = MappingProxyType({}),
+        add_cost: Callable[[Mapping[str, float]], None] = lambda amounts: None,
     ) -> None:
         """`read_piece` and `more_methods` may block, because each call gets a thread of its own."""
         self.events: queue.Queue[Event] = queue.Queue(_MAX_WAITING_EVENTS)
         # This is called on the server's thread, after each event has been queued.
         self.on_event: Callable[[], None] = lambda: None
-        self._token, self._welcome = credential.token.encode(), welcome
+        self._token, self._welcome, self._add_cost = credential.token.encode(), welcome, add_cost
         self._refusals: set[str] = set()
         self._readers: set[asyncio.Task[None]] = set()
         # The flags of the links that have something to send, and whether the server's thread has been told of them.
@@ -108,6 +109,7 @@ class Server:
             for name, handler in blocking.items()
         }
         methods[channel.METHOD] = grpc.stream_stream_rpc_method_handler(self._exchange)
+        methods[channel.COST_METHOD] = grpc.unary_unary_rpc_method_handler(self._take_cost)
         try:
             # A worker may overlap with its replacement.
             server = grpc.aio.server(options=channel.SERVER_OPTIONS, maximum_concurrent_rpcs=2 * MAX_WORKERS)
@@ -145,6 +147,13 @@ class Server:
                     return
                 message, arrays = mail
                 await context.write(message.encode(arrays))
+
+    async def _take_cost(self, data: bytes, context: Context) -> bytes:
+        await self._authenticate(context)
+        with contextlib.suppress(MalformedError):
+            if isinstance(message := decode(data)[0], Cost):
+                self._add_cost(message.amounts)
+        return b""
 
     async def _serve_blocking(self, handler: StreamHandler, _: object, context: Context) -> None:
         await self._authenticate(context)

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic.alias_generators import to_snake
 
-from kuberl_api.report import HELD_OUT_LOSS, Progress
+from kuberl_api.report import COST_FIELDS, HELD_OUT_LOSS, Progress
 from kuberl_trainer.run_folder.checkpoint_copy import files_of_copy
 from kuberl_trainer.stores.base import Store
 from kuberl_trainer.stores.folder import FolderStore
@@ -42,7 +43,10 @@ class FinishedEvaluation:
         return statistics.fmean(self.returns)
 
 
-_RESERVED = frozenset({*Progress.field_names(), *Progress.model_fields, "time"})
+# The cost is no part of the history, so a hook may use its names.
+_RESERVED = frozenset({*Progress.field_names(), *Progress.model_fields, "time"}).difference(
+    COST_FIELDS, map(to_snake, COST_FIELDS)
+)
 
 
 def check_metric_name(name: str) -> str:
@@ -135,7 +139,8 @@ class Run:
     def progress(self) -> Progress:
         counters = {"steps": self.steps, "episodes": self.episodes, "updates": self.updates, "seconds": self.seconds}
         figures = {name: value for name, value in self.metrics.copy().items() if math.isfinite(value)}
-        return Progress.model_validate(figures | counters | {"heldOutLoss": figures.get(HELD_OUT_LOSS)})
+        own = {name: figures[name] for name in figures.keys() & _RESERVED}
+        return Progress.model_validate(own | counters | {"heldOutLoss": figures.get(HELD_OUT_LOSS)})
 
 
 class Hook:

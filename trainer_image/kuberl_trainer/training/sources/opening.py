@@ -34,7 +34,8 @@ def open_source(
             DatasetSource(recordings, policies.trained[SOLE_POLICY], monitor),
             Welcome(spec=spec.to_json()),
         )
-        server = Server(launch.grpc_address, launch.credential, lambda _: welcome, piece_reader(code, monitor), methods)
+        read_piece, add_cost = piece_reader(code, monitor), monitor.cost.add
+        server = Server(launch.grpc_address, launch.credential, lambda _: welcome, read_piece, methods, add_cost)
         address = f"127.0.0.1:{stack.enter_context(closing(server)).port}"
     else:
         source = workers = WorkerPool(launch, spec, policies.trained, code, monitor, faults, methods)

@@ -55,7 +55,8 @@ class WorkerPool:
         monitor.is_autoscaled = spec.workers.autoscale is not None and not launch.debug
         self._load_meter = LoadMeter(monitor)
         with ExitStack() as processes, ExitStack() as connections:
-            server = Server(launch.grpc_address, launch.credential, welcome, piece_reader(code, monitor), more_methods)
+            read_piece = piece_reader(code, monitor)
+            server = Server(launch.grpc_address, launch.credential, welcome, read_piece, more_methods, monitor.cost.add)
             connections.enter_context(closing(server))
             expected, report = launch.expected_workers, faults.environment_error
             self._collector = Collector(server.events, agents, expected, monitor, report)

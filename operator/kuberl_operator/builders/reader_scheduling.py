@@ -1,11 +1,10 @@
 """Where the pod that reads a run folder may run, and which resources it asks for."""
 
-import math
-from collections.abc import Iterable
-from decimal import Decimal
+from collections.abc import Sequence
 
 from kubernetes.utils.quantity import parse_quantity
 
+from kuberl_operator.builders.resources import bounds_of, quantity
 from kuberl_operator.objects import Object
 
 _SMALLEST_REQUESTS = {"cpu": "10m", "memory": "64Mi"}
@@ -17,15 +16,11 @@ _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
-def resources(of_trainer: Object, limit_ranges: Iterable[Object]) -> Object:
+def resources(of_trainer: Object, limit_ranges: Sequence[Object]) -> Object:
     """The smallest requests that the LimitRanges admit. The limits are the trainer's, since a quota may demand some."""
-    rules = [rule for one in limit_ranges for rule in one["spec"]["limits"] if rule["type"] in ("Container", "Pod")]
     chosen: Object = {"requests": {}, "limits": {}}
     for name, smallest in _SMALLEST_REQUESTS.items():
-        minimums, maximums, defaults, ratios = (
-            [parse_quantity(rule[field][name]) for rule in rules if name in rule.get(field, {})]
-            for field in ("min", "max", "default", "maxLimitRequestRatio")
-        )
+        minimums, maximums, defaults, ratios = bounds_of(name, limit_ranges, ["Container", "Pod"])
         request = max([parse_quantity(smallest), *minimums])
         limit = of_trainer.get("limits", {}).get(name) or next(iter(defaults), None)
         if limit is None and (maximums or ratios):
@@ -33,8 +28,8 @@ def resources(of_trainer: Object, limit_ranges: Iterable[Object]) -> Object:
         if limit is not None:
             limit = min([max([parse_quantity(limit), *minimums]), *maximums])
             request = min(limit, max([request, *(limit / ratio for ratio in ratios)]))
-            chosen["limits"][name] = _quantity(name, limit)
-        chosen["requests"][name] = _quantity(name, request)
+            chosen["limits"][name] = quantity(name, limit)
+        chosen["requests"][name] = quantity(name, request)
     return chosen
 
 
@@ -61,6 +56,14 @@ def with_relaxed_placement(trainer_spec: Object) -> Object:
     return spec
 
 
+def require_node(pod_spec: Object, node: str) -> None:
+    """A ReadWriteOnce volume can be mounted by several pods, but only on one node, even if that is cordoned."""
+    term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
+    pod_spec["affinity"] = {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": [term]}}}
+    cordon = {"key": "node.kubernetes.io/unschedulable", "operator": "Exists", "effect": "NoSchedule"}
+    pod_spec["tolerations"] = [*pod_spec.get("tolerations", []), cordon]
+
+
 def _relaxed_node_affinity(selector: dict[str, str], affinity: Object) -> Object:
     required = affinity.get(_REQUIRED, {}).get("nodeSelectorTerms", [])
     preferences = list(required)
@@ -82,10 +85,3 @@ def _binding_part(term: Object) -> Object:
     labels = [expression for expression in term.get("matchExpressions", []) if expression.get("key") in _BINDING_LABELS]
     parts = {"matchExpressions": labels, "matchFields": term.get("matchFields")}
     return {field: value for field, value in parts.items() if value}
-
-
-def _quantity(name: str, amount: Decimal) -> str:
-    if name == "cpu":
-        return f"{math.ceil(amount * 1000)}m"
-    size = math.ceil(amount)
-    return str(size) if size % 2**20 else f"{size // 2**20}Mi"
