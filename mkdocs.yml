@@ -72,6 +72,8 @@ nav:
           - guides/train-on-a-cluster.md
           - guides/data-stores.md
           - guides/monitor.md
+          - guides/gitops.md
+          - guides/share-a-cluster.md
           - guides/queues.md
           - guides/operate.md
           - guides/security.md
