@@ -138,7 +138,8 @@ def test_a_namespaces_runs_are_listed_with_their_sizes_and_only_a_run_is_deleted
     in_team("demos/data").put("main_data.hdf5", b"the user's own")
 
     assert inventory.stored_runs(in_team) == [{"run": "a/1", "bytes": LARGE + 2}, {"run": "a/10", "bytes": 2}]
-    with pytest.raises(InputError, match="is not a run folder"):
-        inventory.delete_run(in_team, "demos/data")
-    assert [inventory.delete_run(in_team, run) for run in ("a/1", "a/1", "a", "../team-b/a/1")] == [LARGE + 2, 0, 0, 0]
+    for folder in ("demos/data", "a", "../team-b/a/1"):
+        with pytest.raises(InputError, match="is not a run folder"):
+            inventory.delete_run(in_team, folder)
+    assert [inventory.delete_run(in_team, "a/1") for _ in range(2)] == [LARGE + 2, 0]
     assert sorted(dict(in_team("").sizes())) == ["a/10/attempts/000001-abcdef/start.json", "demos/data/main_data.hdf5"]

@@ -68,8 +68,10 @@ def _holds_more(mount: Path, runs: set[Path]) -> bool:
 
 
 def delete_run(open_folder: Callable[[str], Store], run: str) -> int:
+    if not _RUN.fullmatch(run):
+        raise InputError(f"{run} is not a run folder, so it is not deleted")
     store = open_folder(run)
-    sizes = dict(store.sizes()) if _RUN.fullmatch(run) else {}
+    sizes = dict(store.sizes())
     if sizes and not any(map(_SIGN_OF_A_RUN.fullmatch, sizes)):
         raise InputError(f"{store.location} is not a run folder, so it is not deleted")
     # The signs go last, so that a run which is only partly deleted is still listed.
