@@ -1,6 +1,7 @@
 """Makes the user's text safe to store and to show. It is imported for `kuberl --help`, so it stays light."""
 
 import re
+from collections.abc import Iterator
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # Control characters other than tab and line feed, bidirectional overrides, and lone surrogates.
@@ -16,3 +17,12 @@ def printable(text: str) -> str:
 def encodable(text: str) -> str:
     """Replaces lone surrogates, which UTF-8 cannot encode. Python uses them for file names that are not UTF-8."""
     return text.encode(errors="replace").decode()
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """Every string in a parsed manifest, or in a part of one, at any depth. Keys are left out."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(part)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from rich import filesize
 
@@ -16,6 +15,7 @@ from kuberl.cluster.target import Address
 from kuberl_api.errors import InputError, did_you_mean
 from kuberl_api.kubernetes_api import CLAIM, ignoring_codes
 from kuberl_api.sweep import SWEEP_KIND
+from kuberl_api.text import strings_in
 from kuberl_operator.objects import name_of
 
 # The id of a run that a cluster has named, or of a sweep's upload. Any other may be that of a run on someone's laptop.
@@ -102,9 +102,9 @@ class _Needs:
         remaining = [one for one in (*resources.experiments, *resources.sweeps) if one.uid not in gone]
         self._resources, self._uids = resources, {one.uid for one in remaining}
         # `initFrom`, fixed policies and data sets name run folders and claims, and so may a sweep's parameters.
-        self._named = {text: one for one in remaining if not one.is_finished for text in _texts_in(one.spec)}
+        self._named = {text: one for one in remaining if not one.is_finished for text in strings_in(one.spec)}
         self._names = {one.name: one for one in remaining if not isinstance(one, Sweep)}
-        self._stores = {text: one for one in remaining for text in _texts_in(one.status.get("dataStore"))}
+        self._stores = {text: one for one in remaining for text in strings_in(one.status.get("dataStore"))}
 
     def user_of(self, run: StoredRun) -> Experiment | None:
         owner = self._resources.owner_of(run)
@@ -115,14 +115,6 @@ class _Needs:
         prefix, claim = f"{place.own_claim['metadata']['namespace']}/{place.experiment_name}/", name_of(place.own_claim)
         readers = (one for text, one in self._named.items() if text == claim or text.startswith(prefix))
         return self._names.get(place.experiment_name) or self._stores.get(claim) or next(readers, None)
-
-
-def _texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(part)
 
 
 def plan(api: Api, wish: Wish) -> CleanUp:

@@ -76,7 +76,7 @@ class Resources:
     def __init__(self, api: Api) -> None:
         self.experiments = [Experiment(body) for body in api.items(Experiment.kind)]
         self.sweeps = [Sweep(body) for body in api.items(Sweep.kind)]
-        self._owners = {folder: one for one in (*self.sweeps, *self.experiments) for folder in _folders_of(one)}
+        self._owners = {_folder_of(one): one for one in (*self.sweeps, *self.experiments)}
 
     def owner_of(self, run: StoredRun) -> Experiment | None:
         return self._owners.get(run.folder)
@@ -85,11 +85,11 @@ class Resources:
         return next((one for one in self.experiments if one.name == name), None)
 
 
-def _folders_of(resource: Experiment) -> list[str]:
+def _folder_of(resource: Experiment) -> str:
     """Its run folder, or the folder of a sweep's upload. A run that is about to resume has no status yet."""
     if isinstance(resource, Sweep):
-        return [f"{resource}/{resource.status.get('codeConfigMap')}"]
-    return [f"{resource}/{resource.spec.get('runId', resource.uid)}"]
+        return f"{resource}/{resource.status.get('codeConfigMap')}"
+    return f"{resource}/{resource.spec.get('runId', resource.uid)}"
 
 
 def survey(api: Api, resources: Resources, is_wanted: Callable[[Place], bool] = lambda place: True) -> list[Place]:
@@ -115,7 +115,8 @@ def survey(api: Api, resources: Resources, is_wanted: Callable[[Place], bool] = 
             return None
         except (InputError, StoreError) as error:
             place.error = str(error)
-            no_operator.extend([place.error] if isinstance(error, NoOperatorError) else [])
+            if isinstance(error, NoOperatorError):
+                no_operator.append(place.error)
         return place
 
     pool = ThreadPoolExecutor(_PODS_AT_ONCE)

@@ -45,7 +45,7 @@ def receive(store: Store, source: IO[bytes], answers: IO[bytes], on_answer: Call
 
 
 @contextmanager
-def listening(store: Store, port: int = pod_contract.LOOPBACK_PORT) -> Iterator[None]:
+def listening(store: Store) -> Iterator[None]:
     """Receives uploads through a port-forward, from users who may not run a command in the pod."""
 
     class Handler(socketserver.StreamRequestHandler):
@@ -58,7 +58,7 @@ def listening(store: Store, port: int = pod_contract.LOOPBACK_PORT) -> Iterator[
     class Server(socketserver.ThreadingTCPServer):
         daemon_threads = allow_reuse_address = True
 
-    with Server(("127.0.0.1", port), Handler) as server:
+    with Server(("127.0.0.1", pod_contract.LOOPBACK_PORT), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.1,), name="receiver", daemon=True).start()
         try:
             yield

@@ -10,11 +10,12 @@ import re
 import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from kuberl_api.text import strings_in
 from kuberl_trainer.system.code.bundle import MAX_FILES, OUR_MODULES, SOURCE_FOLDER, Bundle
 
 _ENTRY_POINT = re.compile(r"([A-Za-z_][\w.]*):[\w./-]+")
@@ -53,7 +54,7 @@ class Usage:
 
         for module in modules:
             self._follow_import(module)
-        for text in _strings_in(manifest):
+        for text in strings_in(manifest):
             self._follow_string(text)
         for name, content in bundle.items():
             if name.endswith(_SETTINGS) and not _ABOUT_THE_PROJECT.fullmatch(name):
@@ -179,11 +180,3 @@ def _is_installed_normally(module: str, path: Path) -> bool:
         return True
     depth = module.count(".") + (path.name == "__init__.py")
     return any(any(root.glob("*.dist-info")) for root in path.parents[depth : depth + 1])
-
-
-def _strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings_in(item)
